@@ -1,0 +1,33 @@
+cmake_minimum_required(VERSION 3.25)
+project(specfold VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "SPIR-V kernels on CPUs and GPUs, with their constants compiled in")
+
+option(SPECFOLD_PYTHON "Build the Python package" OFF)
+option(SPECFOLD_TESTS "Build the tests, examples and benchmarks" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+
+include(GNUInstallDirs)
+include(cmake/Dependencies.cmake)
+
+add_subdirectory(src)
+add_subdirectory(tools)
+if(SPECFOLD_PYTHON)
+  add_subdirectory(python)
+endif()
+if(SPECFOLD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,106 @@
+#pragma once
+
+#include "specfold/kernel.hpp"
+#include "specfold/source.hpp"
+#include "specfold/value.hpp"
+
+#include <cstring>
+#include <filesystem>
+
+namespace specfold {
+
+namespace runtime {
+class Program;
+struct BuiltProgram;
+struct ConstantValues;
+} // namespace runtime
+
+/// Names a constant by its SpecId, by the name its author wrote, or by its raw name.
+using ConstantKey = std::variant<std::int64_t, std::string>;
+
+struct BuildOptions {
+  /// Work-items side by side on the CPU: 0 lets the compiler choose, 1 is the one-lane mode.
+  unsigned vector_width = 0;
+  /// Scalar parameters, by name or position, whose values are compiled in at each launch.
+  std::vector<std::variant<std::int64_t, std::string>> folded_parameters{};
+};
+
+/// Kernels for one device, with their constants frozen. Safe to share between threads.
+class SPECFOLD_API ExecutableBundle {
+public:
+  const Device& device() const noexcept;
+  const std::vector<KernelInfo>& kernels() const;
+  bool has_kernel(std::string_view name) const;
+  /// Throws `errc::invalid`, with the candidates, for an unknown or ambiguous name.
+  Kernel get_kernel(std::string_view name) const;
+
+  bool contains_specialization_constants() const;
+  bool native_specialization_constant() const;
+  bool has_specialization_constant(const ConstantKey& key) const;
+  Bytes get_specialization_constant(const ConstantKey& key) const;
+
+private:
+  friend detail::Access;
+  explicit ExecutableBundle(std::shared_ptr<runtime::BuiltProgram> impl) : impl_(std::move(impl)) {}
+
+  std::shared_ptr<runtime::BuiltProgram> impl_;
+};
+
+/// Device code and the values set so far. Copies share the code and have values of their own.
+class SPECFOLD_API InputBundle {
+public:
+  const std::vector<KernelInfo>& kernels() const;
+  const std::vector<ConstantInfo>& constants() const;
+  /// Both throw `errc::invalid`, with the candidates, for an unknown or ambiguous name.
+  const KernelInfo& kernel(std::string_view name) const;
+  const ConstantInfo& constant(const ConstantKey& key) const;
+  bool has_kernel(std::string_view name) const;
+  /// What the OpenCL C compiler said of the source.
+  const std::string& log() const;
+
+  bool contains_specialization_constants() const;
+  /// True when there are constants and none came as an emulated one.
+  bool native_specialization_constant() const;
+  bool has_specialization_constant(const ConstantKey& key) const;
+
+  /// The last value wins. The SpecId of a composite's leaf sets that leaf alone.
+  void set_specialization_constant(const ConstantKey& key, const Value& value);
+  /// The value set, or else the default.
+  Bytes get_specialization_constant(const ConstantKey& key) const;
+
+  template <class T> T get_specialization_constant(const ConstantKey& key) const {
+    T value;
+    read_constant(key, std::as_writable_bytes(std::span(&value, 1)));
+    return value;
+  }
+
+  /// Freezes the values. Each kernel is compiled later, when it is first needed.
+  ExecutableBundle build(const Device& device, const BuildOptions& options = {}) const;
+
+private:
+  friend detail::Access;
+  InputBundle() = default;
+  void read_constant(const ConstantKey& key, std::span<std::byte> to) const;
+
+  std::shared_ptr<const runtime::Program> program_;
+  std::shared_ptr<const runtime::ConstantValues> values_;
+};
+
+/// Reads `.spv`, `.spvasm`, `.cl`, `.bc`, `.ll` or `.table`.
+SPECFOLD_API InputBundle load(const std::filesystem::path& path, const SourceOptions& options = {});
+/// Reads SPIR-V or LLVM bitcode.
+SPECFOLD_API InputBundle load(std::span<const std::byte> bytes);
+
+/// As in SYCL, these two compile nothing: a bad module or source throws `errc::build` when the
+/// bundle is first used. A language that does not match the overload is `errc::invalid`.
+SPECFOLD_API InputBundle create_kernel_bundle_from_source(source_language language,
+                                                          std::span<const std::byte> bytes);
+SPECFOLD_API InputBundle create_kernel_bundle_from_source(source_language language,
+                                                          std::string_view source,
+                                                          const SourceOptions& options = {});
+
+/// The union of the bundles, without duplicate images. Of two values, the later bundle's wins.
+SPECFOLD_API InputBundle join(std::span<const InputBundle> bundles);
+SPECFOLD_API ExecutableBundle join(std::span<const ExecutableBundle> bundles);
+
+} // namespace specfold

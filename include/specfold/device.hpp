@@ -1,0 +1,78 @@
+#pragma once
+
+#include "specfold/export.h"
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace specfold {
+
+namespace backend {
+class Device;
+} // namespace backend
+
+namespace detail {
+/// The library's own way to the inside of a handle.
+struct Access;
+} // namespace detail
+
+enum class Backend : std::uint8_t { cpu, cuda, opencl };
+enum class DeviceType : std::uint8_t { cpu, gpu, accelerator };
+
+SPECFOLD_API std::string_view to_string(Backend backend) noexcept;
+SPECFOLD_API std::string_view to_string(DeviceType type) noexcept;
+
+struct DeviceInfo {
+  std::string id; ///< The selector that names it: "cpu", "cuda:0", "opencl:1".
+  Backend backend = Backend::cpu;
+  unsigned index = 0; ///< Among its back end's devices; for CUDA, the driver's ordinal.
+  DeviceType type = DeviceType::cpu;
+  std::string name;
+  std::string vendor;
+  std::string driver_version;
+  unsigned compute_units = 1;
+  std::size_t max_group_size = 1;
+  std::array<std::size_t, 3> max_group_extents{1, 1, 1};
+  std::vector<unsigned> sub_group_sizes;
+  std::size_t global_memory_bytes = 0;
+  std::size_t local_memory_bytes = 0;
+  std::size_t max_allocation_bytes = 0;
+  bool has_fp16 = false;
+  bool has_fp64 = false;
+  bool has_atomic64 = false;
+};
+
+/// A cheap handle, safe to share between threads.
+class SPECFOLD_API Device {
+public:
+  /// The device that `SPECFOLD_DEVICE` names, or else the best one present.
+  Device();
+  /// "cpu", "cuda", "cuda:1", "opencl:0". Starts only the back end that is named.
+  explicit Device(std::string_view selector);
+
+  const DeviceInfo& info() const noexcept;
+
+  bool operator==(const Device&) const = default;
+
+private:
+  friend detail::Access;
+  explicit Device(std::shared_ptr<backend::Device> impl) : impl_(std::move(impl)) {}
+
+  std::shared_ptr<backend::Device> impl_;
+};
+
+/// A back end, or one of its drivers, that offers no device.
+struct Unavailable {
+  std::string name;
+  std::string reason;
+};
+
+SPECFOLD_API std::vector<Device> devices();
+SPECFOLD_API std::vector<Unavailable> unavailable_devices();
+
+} // namespace specfold

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "specfold/device.hpp"
+#include "specfold/range.hpp"
+#include "specfold/reflection.hpp"
+
+namespace specfold {
+
+namespace runtime {
+class SpecializedKernel;
+} // namespace runtime
+
+/// What the compiler made of a kernel.
+struct KernelReport {
+  /// Work-items that one CPU instruction stream runs side by side; 1 when not vectorized.
+  /// On a GPU, the size of a warp.
+  unsigned vector_width = 1;
+  std::string fallback_reason; ///< Why a CPU kernel runs one lane wide.
+  unsigned sub_group_size = 1;
+  std::size_t max_group_size = 1;
+  std::size_t local_memory_bytes = 0;   ///< For each group, without `Local` arguments.
+  std::size_t private_memory_bytes = 0; ///< For each work-item.
+};
+
+/// A kernel with its constants frozen, for one device. It is compiled when first needed.
+/// Safe to launch from many threads at once.
+class SPECFOLD_API Kernel {
+public:
+  const KernelInfo& info() const noexcept;
+  const Device& device() const noexcept;
+
+  /// Describes the code of the latest launch; compiles the kernel if there has been none.
+  KernelReport report() const;
+
+private:
+  friend detail::Access;
+  explicit Kernel(std::shared_ptr<runtime::SpecializedKernel> impl) : impl_(std::move(impl)) {}
+
+  std::shared_ptr<runtime::SpecializedKernel> impl_;
+};
+
+} // namespace specfold

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace specfold {
+
+enum class source_language : std::uint8_t { spirv, opencl };
+
+/// For the OpenCL C compiler.
+struct SourceOptions {
+  std::vector<std::string> build_options{};
+  std::map<std::string, std::string> include_files{}; ///< Text by the name that `#include` uses.
+};
+
+} // namespace specfold

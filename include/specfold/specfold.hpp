@@ -1,0 +1,9 @@
+#pragma once
+
+// The whole C++ interface.
+
+#include "specfold/bundle.hpp"
+#include "specfold/cache.hpp"
+#include "specfold/error.hpp"
+#include "specfold/queue.hpp"
+#include "specfold/toolchain.hpp"

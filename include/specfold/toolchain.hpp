@@ -1,0 +1,35 @@
+#pragma once
+
+#include "specfold/bundle.hpp"
+
+namespace specfold {
+
+/// A SPIR-V module and the raw names of its kernels.
+struct SpirvModule {
+  std::vector<std::string> kernels;
+  Bytes binary;
+};
+
+/// One module for each image. Constants stay open; the values set become their defaults.
+SPECFOLD_API std::vector<SpirvModule> to_spirv(const InputBundle& bundle);
+/// One module for each image, with every constant frozen.
+SPECFOLD_API std::vector<SpirvModule> specialize(const InputBundle& bundle);
+/// As `to_spirv`, but one module for each kernel, holding only the constants that it reads.
+SPECFOLD_API std::vector<SpirvModule> split(const InputBundle& bundle);
+
+SPECFOLD_API std::string disassemble(std::span<const std::byte> spirv);
+
+enum class Emit : std::uint8_t { llvm, assembly };
+
+struct CompileOptions {
+  std::string target = "cpu"; ///< "cpu", "cpu:znver4" or "cuda:sm_90".
+  Emit emit = Emit::assembly; ///< For CUDA, assembly is PTX.
+  Range local{};              ///< A group size to compile in.
+  BuildOptions build{};
+};
+
+/// Compiles one kernel to text. Needs no device.
+SPECFOLD_API std::string compile(const InputBundle& bundle, std::string_view kernel,
+                                 const CompileOptions& options);
+
+} // namespace specfold

@@ -1,0 +1,4 @@
+specfold_layer(codegen request.cpp)
+
+add_subdirectory(cpu)
+add_subdirectory(nvptx)

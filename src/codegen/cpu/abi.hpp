@@ -1,0 +1,31 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+namespace specfold::codegen::cpu {
+
+/// What generated code reads of a launch. Unused dimensions have size 1 and offset 0.
+struct LaunchContext {
+  std::array<std::uint64_t, 3> global_size;
+  std::array<std::uint64_t, 3> global_offset;
+  std::array<std::uint64_t, 3> group_size;
+  std::array<std::uint64_t, 3> group_count;
+  std::uint64_t dimensions;
+  /// Called from any thread that runs the kernel. It must not throw.
+  void (*assertion_failed)(const LaunchContext* context, const char* expression, const char* file,
+                           std::uint32_t line, const char* function);
+};
+
+inline constexpr std::size_t scratch_alignment = 128;
+inline constexpr std::size_t max_group_size = 8192;
+
+/// Runs the groups from `first_group` up to `end_group`, numbered with x fastest. `scratch` and
+/// `local_arguments`, the memory of `Local` arguments, belong to the calling thread and are aligned
+/// to `scratch_alignment`. The code needs little stack, whatever the kernel's private arrays.
+using Entry = void (*)(const std::byte* arguments, const LaunchContext* context,
+                       std::uint64_t first_group, std::uint64_t end_group, std::byte* scratch,
+                       std::byte* local_arguments);
+
+} // namespace specfold::codegen::cpu

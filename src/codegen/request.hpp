@@ -1,0 +1,54 @@
+#pragma once
+
+#include "specfold/reflection.hpp"
+#include "spirv/module.hpp"
+#include "spirv/reflect.hpp"
+
+#include <array>
+#include <cstdint>
+
+namespace specfold::codegen {
+
+/// What is known of a launch and compiled in like a constant. The default promises nothing, so code
+/// built for it serves every launch whose group size divides its range.
+struct LaunchFacts {
+  /// Bit N is set when parameter N is a global or constant pointer aligned to `pointer_alignment`.
+  std::uint64_t aligned_pointers = 0;
+  /// Bit N is set when no other pointer of the kernel can write what parameter N reaches, nor read
+  /// what is written through it.
+  std::uint64_t unaliased_pointers = 0;
+  std::array<std::uint32_t, 3> group_size{}; ///< Zeros when it is only known at run time.
+  /// The group size need not divide the range, and work-items past its end must not run. Only for
+  /// kernels that do not observe their groups.
+  bool ragged = false;
+  bool zero_offset = false;
+  /// In each dimension, the offset plus the size rounded up to whole groups is below 2^31.
+  bool small_range = false;
+
+  static constexpr unsigned pointer_alignment = 16;
+
+  bool has_group_size() const { return group_size[0] != 0; }
+  bool operator==(const LaunchFacts&) const = default;
+};
+
+/// One kernel to compile.
+struct Request {
+  spirv::Module module; ///< One entry point, with its constants frozen.
+  KernelInfo info;      ///< Of `module`, so with any hidden parameters.
+  spirv::KernelTraits traits;
+  LaunchFacts facts;
+  unsigned vector_width = 0; ///< As in `BuildOptions`.
+};
+
+/// Arguments travel as one block in which each lies at its natural alignment. The slot of a local
+/// pointer holds a 64-bit offset, a multiple of `local_alignment`, into the launch's local memory.
+struct ArgumentBlock {
+  explicit ArgumentBlock(const KernelInfo& kernel);
+
+  std::vector<std::uint32_t> offsets;
+  std::uint32_t size = 0;
+
+  static constexpr unsigned local_alignment = 128;
+};
+
+} // namespace specfold::codegen

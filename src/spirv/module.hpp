@@ -1,0 +1,89 @@
+#pragma once
+
+#include <spirv/unified1/spirv.hpp11>
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace specfold::spirv {
+
+using Word = std::uint32_t;
+using Id = std::uint32_t;
+
+/// A view of one instruction; valid while its module is.
+struct Instruction {
+  spv::Op opcode = spv::Op::OpNop;
+  Id type = 0;                    ///< Zero when it has no result type.
+  Id result = 0;                  ///< Zero when it has no result.
+  std::span<const Word> operands; ///< The words after the type and the result.
+
+  /// Throws `errc::invalid` when the instruction is too short.
+  Word operand(std::size_t index) const;
+  /// The literal string that starts at `operands[index]`.
+  std::string_view string(std::size_t index) const;
+};
+
+struct Decoration {
+  spv::Decoration kind = spv::Decoration::Max;
+  std::span<const Word> operands;
+};
+
+struct Function {
+  Instruction definition; ///< The `OpFunction`.
+  std::span<const Instruction> parameters;
+  /// From the first `OpLabel` up to `OpFunctionEnd`; empty for an import.
+  std::span<const Instruction> body;
+};
+
+struct ExecutionMode {
+  spv::ExecutionMode kind = spv::ExecutionMode::Max;
+  std::span<const Word> operands; ///< Literals, or IDs for the modes of `OpExecutionModeId`.
+};
+
+struct EntryPoint {
+  std::string_view name;
+  Id function = 0;
+  std::vector<ExecutionMode> modes;
+};
+
+/// A Kernel-flavour module whose structure has been checked and indexed. Immutable, and cheap to
+/// copy. Types are not checked here: one bad kernel must not spoil its neighbours.
+class Module {
+public:
+  /// Takes versions 1.0 to 1.6 in either byte order. Throws `errc::invalid` with the cause.
+  static Module parse(std::span<const std::byte> binary);
+  static Module parse(std::vector<Word> words);
+
+  /// The whole binary, in the host's byte order.
+  std::span<const Word> words() const noexcept;
+  Id bound() const noexcept;
+
+  /// Types, constants and module-level variables, in order.
+  std::span<const Instruction> globals() const noexcept;
+  std::span<const Function> functions() const noexcept;
+  std::span<const EntryPoint> entry_points() const noexcept;
+
+  /// Both throw `errc::invalid` when `id` is not defined as such.
+  const Instruction& definition(Id id) const;
+  const Function& function(Id id) const;
+
+  /// From `OpName`; empty when there is none.
+  std::string_view name(Id id) const noexcept;
+  /// Those applied through decoration groups included.
+  std::span<const Decoration> decorations(Id id) const noexcept;
+  const Decoration* find_decoration(Id id, spv::Decoration kind) const noexcept;
+
+private:
+  struct Contents;
+  std::shared_ptr<const Contents> contents_;
+};
+
+/// "OpIAdd", or "opcode 4711" for one that the grammar lacks.
+std::string to_string(spv::Op opcode);
+
+} // namespace specfold::spirv

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "spirv/module.hpp"
+
+#include <map>
+
+namespace specfold::spirv {
+
+/// The bits of each constant that is set, by SpecId.
+using SpecValues = std::map<std::uint32_t, std::uint64_t>;
+
+/// A module of `kernel` and all that it reaches, and nothing else. IDs are renumbered, so that the
+/// words, like the time taken, do not depend on the kernel's neighbours.
+Module extract_kernel(const Module& module, const EntryPoint& kernel);
+
+/// Makes every specialization constant an ordinary one: those in `values` take that value and the
+/// others keep their own default. Expressions of constants are folded, except those that involve an
+/// address. Throws `errc::invalid` for an array whose length becomes zero or negative.
+Module freeze(const Module& module, const SpecValues& values);
+
+/// Makes `values` the defaults and leaves the constants open.
+Module set_defaults(const Module& module, const SpecValues& values);
+
+} // namespace specfold::spirv

@@ -1,0 +1,68 @@
+#include "support/files.hpp"
+
+#include "support/fail.hpp"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <cstdio>
+#include <memory>
+#include <system_error>
+
+namespace specfold {
+namespace {
+
+struct Closer {
+  void operator()(std::FILE* file) const { std::fclose(file); }
+};
+using File = std::unique_ptr<std::FILE, Closer>;
+
+[[noreturn]] void fail_to(std::string_view action, const std::filesystem::path& path, int error) {
+  fail(errc::invalid, "cannot {} '{}': {}", action, path.string(),
+       std::generic_category().message(error));
+}
+
+bool write_whole(const std::filesystem::path& path, std::span<const std::byte> contents) {
+  const File file(std::fopen(path.c_str(), "wbe"));
+  return file &&
+         (contents.empty() ||
+          std::fwrite(contents.data(), 1, contents.size(), file.get()) == contents.size()) &&
+         std::fflush(file.get()) == 0;
+}
+
+} // namespace
+
+Bytes read_file(const std::filesystem::path& path) {
+  const File file(std::fopen(path.c_str(), "rbe"));
+  if (!file) fail_to("read", path, errno);
+  // A pipe has no size to ask for.
+  constexpr std::size_t chunk = std::size_t{64} << 10;
+  Bytes contents;
+  for (std::size_t got = chunk; got == chunk;) {
+    const std::size_t size = contents.size();
+    contents.resize(size + chunk);
+    got = std::fread(contents.data() + size, 1, chunk, file.get());
+    contents.resize(size + got);
+  }
+  if (std::ferror(file.get()) != 0) fail_to("read", path, errno);
+  return contents;
+}
+
+void write_file(const std::filesystem::path& path, std::span<const std::byte> contents) {
+  std::error_code ignored;
+  // Renaming would replace a device or a pipe, such as /dev/stdout, in place of writing to it.
+  if (std::filesystem::is_other(path, ignored)) {
+    if (!write_whole(path, contents)) fail_to("write", path, errno);
+    return;
+  }
+  static std::atomic<unsigned> serial;
+  const auto partial = path.parent_path() / fmt::format(".{}-{}.partial", getpid(), serial++);
+  if (!write_whole(partial, contents) || std::rename(partial.c_str(), path.c_str()) != 0) {
+    const int error = errno;
+    std::filesystem::remove(partial, ignored);
+    fail_to("write", path, error);
+  }
+}
+
+} // namespace specfold

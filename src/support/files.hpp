@@ -1,0 +1,25 @@
+#pragma once
+
+#include "specfold/reflection.hpp"
+
+#include <filesystem>
+#include <span>
+#include <string_view>
+
+namespace specfold {
+
+/// Throws `errc::invalid` with the path and the system's reason.
+Bytes read_file(const std::filesystem::path& path);
+
+/// Writes beside `path` and renames, so that a reader sees the old file or the whole new one.
+void write_file(const std::filesystem::path& path, std::span<const std::byte> contents);
+
+inline std::string_view as_text(std::span<const std::byte> bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+inline std::span<const std::byte> as_bytes(std::string_view text) {
+  return std::as_bytes(std::span(text));
+}
+
+} // namespace specfold

@@ -1,0 +1,36 @@
+#include "support/stage_log.hpp"
+
+#include "support/fail.hpp"
+#include "support/files.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cctype>
+#include <cstdlib>
+
+namespace specfold {
+
+StageLog::StageLog(std::string_view kernel_name) {
+  const char* folder = std::getenv("SPECFOLD_DUMP");
+  if (folder == nullptr || *folder == '\0') return;
+
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (error) fail(errc::invalid, "SPECFOLD_DUMP: cannot create '{}': {}", folder, error.message());
+
+  // A kernel's name is any text, and must not steer the file elsewhere.
+  std::string stem(kernel_name.substr(0, 100));
+  std::ranges::replace_if(stem, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
+  static std::atomic<unsigned> serial;
+  prefix_ = std::filesystem::path(folder) / fmt::format("{}.{}-{}", stem, getpid(), serial++);
+}
+
+void StageLog::write(std::string_view stage, std::string_view contents) {
+  if (!enabled()) return;
+  write_file(fmt::format("{}.{:02}-{}", prefix_.string(), next_stage_++, stage),
+             as_bytes(contents));
+}
+
+} // namespace specfold
