@@ -1,0 +1,2 @@
+specfold_layer(translate builtins.cpp)
+target_link_libraries(specfold_translate PUBLIC specfold_llvm)
