@@ -1,0 +1,13 @@
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+find_package(SPIRV-Tools REQUIRED CONFIG)
+find_path(SPIRV_GRAMMAR_DIR spirv.core.grammar.json PATH_SUFFIXES spirv/unified1 REQUIRED)
+
+add_custom_command(OUTPUT grammar.inc
+  COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/generate_grammar.py
+          ${SPIRV_GRAMMAR_DIR} grammar.inc
+  DEPENDS generate_grammar.py ${SPIRV_GRAMMAR_DIR}/spirv.core.grammar.json
+  VERBATIM)
+
+specfold_layer(spirv grammar.cpp grammar.inc module.cpp parse.cpp text.cpp types.cpp)
+target_include_directories(specfold_spirv PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(specfold_spirv PRIVATE SPIRV-Tools-static)

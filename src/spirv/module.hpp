@@ -31,18 +31,21 @@ struct Instruction {
 struct Decoration {
   spv::Decoration kind = spv::Decoration::Max;
   std::span<const Word> operands;
+  spv::Op form = spv::Op::OpDecorate; ///< Or `OpDecorateId`, or `OpDecorateString`.
 };
 
 struct Function {
   Instruction definition; ///< The `OpFunction`.
   std::span<const Instruction> parameters;
-  /// From the first `OpLabel` up to `OpFunctionEnd`; empty for an import.
+  /// From the first `OpLabel` up to `OpFunctionEnd`; empty for an import. An instruction that the
+  /// grammar lacks has all its words as operands.
   std::span<const Instruction> body;
 };
 
 struct ExecutionMode {
   spv::ExecutionMode kind = spv::ExecutionMode::Max;
   std::span<const Word> operands; ///< Literals, or IDs for the modes of `OpExecutionModeId`.
+  spv::Op form = spv::Op::OpExecutionMode;
 };
 
 struct EntryPoint {
@@ -53,6 +56,10 @@ struct EntryPoint {
 
 /// A Kernel-flavour module whose structure has been checked and indexed. Immutable, and cheap to
 /// copy. Types are not checked here: one bad kernel must not spoil its neighbours.
+///
+/// Every instruction has the operands that the grammar requires. Globals refer only to earlier
+/// globals, apart from pointer types, variables and functions. Debug information, lines and
+/// non-semantic instructions are in `words()` alone.
 class Module {
 public:
   /// Takes versions 1.0 to 1.6 in either byte order. Throws `errc::invalid` with the cause.
@@ -62,6 +69,11 @@ public:
   /// The whole binary, in the host's byte order.
   std::span<const Word> words() const noexcept;
   Id bound() const noexcept;
+  /// As in the header: 0x00010200 for 1.2.
+  Word version() const noexcept;
+
+  /// Capabilities, extensions and imports of instruction sets.
+  std::span<const Instruction> preamble() const noexcept;
 
   /// Types, constants and module-level variables, in order.
   std::span<const Instruction> globals() const noexcept;
@@ -71,6 +83,8 @@ public:
   /// Both throw `errc::invalid` when `id` is not defined as such.
   const Instruction& definition(Id id) const;
   const Function& function(Id id) const;
+  /// Null when `id` is not defined.
+  const Instruction* find(Id id) const noexcept;
 
   /// From `OpName`; empty when there is none.
   std::string_view name(Id id) const noexcept;
@@ -80,6 +94,8 @@ public:
 
 private:
   struct Contents;
+  class Parser;
+
   std::shared_ptr<const Contents> contents_;
 };
 

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "spirv/module.hpp"
+
+namespace specfold::spirv {
+
+/// The operands of an instruction, a letter each: `i` is an ID, `l` a literal word, `s` a string
+/// and `m` a memory-access mask with its parameters. Any words left over are literals.
+struct Syntax {
+  Word code = 0;
+  std::string_view name;
+  bool has_type = false;
+  bool has_result = false;
+  std::string_view required;
+  std::string_view optional;
+  std::string_view repeated;
+};
+
+/// Both return null for an instruction that the grammar lacks.
+const Syntax* find_syntax(spv::Op opcode) noexcept;
+const Syntax* find_opencl_syntax(Word instruction) noexcept;
+
+/// Replaces `positions` with the indices of the operands that are IDs; the result type is not an
+/// operand. Throws `errc::invalid` when the instruction is too short.
+void find_id_operands(const Module& module, const Instruction& instruction,
+                      std::vector<std::uint32_t>& positions);
+
+/// The number of words that `text` takes as a literal string.
+constexpr std::size_t string_words(std::string_view text) { return (text.size() / 4) + 1; }
+
+/// Whether `instruction` is an `OpExtInst` of the OpenCL.std set.
+bool is_opencl_instruction(const Module& module, const Instruction& instruction);
+
+} // namespace specfold::spirv

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+
+/// Past these, a module is refused at once. docs/limits.md lists them.
+namespace specfold::spirv::limits {
+
+constexpr std::uint64_t module_bytes = std::uint64_t{1} << 29;
+constexpr std::uint32_t id_bound = 1U << 24;
+/// Decoration groups multiply, so this counts every decoration of every target.
+constexpr std::uint32_t decorations = 1U << 22;
+/// Of types within types and of composite constants within composite constants.
+constexpr std::uint32_t nesting = 255;
+constexpr std::uint64_t type_bytes = std::uint64_t{1} << 40;
+/// Of a value that is passed to a kernel or set as a constant.
+constexpr std::uint32_t value_bytes = 1U << 16;
+
+} // namespace specfold::spirv::limits
