@@ -1,0 +1,22 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module
+             OPTIONAL_COMPONENTS Development.SABIModule)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+                OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind CONFIG REQUIRED)
+
+nanobind_add_module(specfold_python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN specfold
+  src/bundle.cpp src/device.cpp src/dlpack.cpp src/memory.cpp src/module.cpp src/queue.cpp
+  src/value.cpp)
+target_link_libraries(specfold_python PRIVATE specfold fmt::fmt)
+target_compile_definitions(specfold_python PRIVATE SPECFOLD_VERSION="${PROJECT_VERSION}")
+
+# The build tree holds an importable package, whose Python files are links to the sources.
+set(package ${CMAKE_CURRENT_BINARY_DIR}/specfold)
+set_target_properties(specfold_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
+file(MAKE_DIRECTORY ${package})
+file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/specfold specfold/*)
+list(REMOVE_ITEM entries __pycache__)
+foreach(entry IN LISTS entries)
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/specfold/${entry} ${package}/${entry} SYMBOLIC)
+endforeach()
+file(CREATE_LINK ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${package}/bin SYMBOLIC)

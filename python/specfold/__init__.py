@@ -1,0 +1,73 @@
+"""Runs SPIR-V kernels on CPUs and GPUs with their specialization constants compiled in."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from . import _core
+from ._core import (
+    Device,
+    Event,
+    Kernel,
+    Local,
+    cache_statistics,
+    devices,
+    disassemble,
+    unavailable_devices,
+)
+from .bundle import ExecutableBundle, InputBundle, join, load, load_source
+from .errors import (
+    AllocationError,
+    ArgumentError,
+    BuildError,
+    Error,
+    ErrorCode,
+    InvalidError,
+    RangeError,
+    UnknownNameError,
+    UnsupportedError,
+)
+
+__version__ = _core.version
+__all__ = [
+    "AllocationError",
+    "ArgumentError",
+    "Array",
+    "BuildError",
+    "Device",
+    "Error",
+    "ErrorCode",
+    "Event",
+    "ExecutableBundle",
+    "InputBundle",
+    "InvalidError",
+    "Kernel",
+    "Local",
+    "Queue",
+    "RangeError",
+    "UnknownNameError",
+    "UnsupportedError",
+    "cache_statistics",
+    "devices",
+    "disassemble",
+    "join",
+    "load",
+    "load_source",
+    "unavailable_devices",
+]
+
+# These need NumPy, which takes longer to import than all the rest.
+_MODULE_OF = {"Array": ".array", "Queue": ".queue"}
+
+if TYPE_CHECKING:
+    from .array import Array
+    from .queue import Queue
+else:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _MODULE_OF:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        found = globals()[name] = getattr(import_module(_MODULE_OF[name], __name__), name)
+        return found
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

@@ -1,0 +1,209 @@
+"""Typed, contiguous memory on a device."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Iterable
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any, SupportsIndex
+
+import numpy as np
+
+from . import _core
+from .errors import InvalidError
+from .interop import DLPACK_BFLOAT, DLPACK_CODE, DLDevice, queue_stream
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike, NDArray
+
+    from .queue import Queue
+
+Shape = SupportsIndex | Iterable[SupportsIndex]
+
+
+def to_shape(shape: Shape) -> tuple[int, ...]:
+    return tuple(map(operator.index, shape if isinstance(shape, Iterable) else (shape,)))
+
+
+def to_dtype(like: DTypeLike) -> np.dtype[Any]:
+    dtype = np.dtype(like)
+    if dtype.hasobject or not dtype.isnative or dtype.itemsize == 0 or dtype.shape:
+        raise InvalidError(f"a kernel cannot read elements of type {dtype}")
+    return dtype
+
+
+class Array(_core.Buffer):
+    """Memory in C order, made by a `Queue`. Views share it, and commands keep it alive."""
+
+    __slots__ = ("__weakref__", "_dtype", "_queue", "_shape")
+
+    def __init__(
+        self, queue: Queue, memory: _core.Memory, shape: tuple[int, ...], dtype: np.dtype[Any]
+    ) -> None:
+        super().__init__(memory, dtype.kind, dtype.itemsize)
+        self._queue, self._shape, self._dtype = queue, shape, dtype
+
+    @property
+    def queue(self) -> Queue:
+        """The queue that reading the array waits for."""
+        return self._queue
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._shape
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self._dtype
+
+    @property
+    def ndim(self) -> int:
+        return len(self._shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self._shape)
+
+    @property
+    def itemsize(self) -> int:
+        return self._dtype.itemsize
+
+    def numpy(self) -> NDArray[Any]:
+        """Waits for the array's queue, and returns a copy on the host."""
+        host = np.empty(self._shape, self._dtype)
+        self._queue.copy(host, self)
+        return host
+
+    def reshape(self, *shape: Any) -> Array:
+        """A view of another shape. One extent may be -1."""
+        try:
+            extents = self._outline().reshape(*shape).shape
+        except ValueError as error:
+            raise InvalidError(str(error)) from None
+        return self._view(0, extents, self._dtype)
+
+    def view(self, dtype: DTypeLike) -> Array:
+        """The same bytes as another type. The last extent grows or shrinks to fit."""
+        dtype = to_dtype(dtype)
+        if dtype.itemsize == self.itemsize:
+            return self._view(0, self._shape, dtype)
+        *outer, last = self._shape or (1,)
+        count, rest = divmod(last * self.itemsize, dtype.itemsize)
+        if rest:
+            raise InvalidError(f"rows of {last * self.itemsize} bytes cannot be viewed as {dtype}")
+        return self._view(0, (*outer, count), dtype)
+
+    def __getitem__(self, key: Any) -> Array:
+        """A view by integers and slices, as in NumPy, provided that it is contiguous."""
+        parts = key if isinstance(key, tuple) else (key,)
+        if len(parts) > self.ndim:
+            raise IndexError(f"too many indices for an array of shape {self._shape}")
+        first, last, shape = 0, 0, []
+        for axis, extent in enumerate(self._shape):
+            part = parts[axis] if axis < len(parts) else slice(None)
+            taken = range(extent)[part]
+            if isinstance(taken, range):
+                shape.append(len(taken))
+                if len(taken) > 1 and taken.step != 1:
+                    raise InvalidError(f"the view {key} is not contiguous")
+            else:
+                taken = range(taken, taken + 1)
+            first = first * extent + taken.start
+            last = last * extent + taken.start + len(taken) - 1
+        if 0 in shape:
+            first = 0
+        elif last - first + 1 != math.prod(shape):
+            raise InvalidError(f"the view {key} is not contiguous")
+        return self._view(first * self.itemsize, tuple(shape), self._dtype)
+
+    def __len__(self) -> int:
+        return len(self._outline())
+
+    def __repr__(self) -> str:
+        return f"<specfold.Array {self._shape} {self._dtype}, {self.kind} on {self.device.id}>"
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        if self._host_reaches():
+            return np.array(self._host_view(), dtype, copy=copy)
+        if copy is False:
+            raise InvalidError(f"the host cannot reach device memory of {self.device.id}")
+        return np.asarray(self.numpy(), dtype)
+
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        if self.device.backend != "cuda":
+            raise AttributeError(f"an array on {self.device.id} has no CUDA array interface")
+        return {
+            "version": 3,
+            "shape": self._shape,
+            "typestr": self._dtype.str,
+            "descr": self._dtype.descr,
+            "data": (self.address if self.nbytes else 0, self.readonly),
+            "strides": None,
+            "stream": queue_stream(self._queue),
+        }
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        if self.device.backend == "cuda" and self.kind != "host":
+            return DLDevice.CUDA.value, self.device.index
+        if self._host_reaches():
+            return DLDevice.CPU.value, 0
+        raise BufferError(f"device memory of {self.device.id} cannot be shared through DLPack")
+
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        """Waits for the array's queue, unless the consumer uses its stream or passes -1."""
+        if dl_device == (DLDevice.CPU, 0) and not self._host_reaches() and copy is not False:
+            return self.numpy().__dlpack__(max_version=max_version)
+        place = self.__dlpack_device__()
+        if dl_device == (DLDevice.CPU, 0) and self._host_reaches():
+            place = (DLDevice.CPU.value, 0)
+        elif dl_device not in (None, place):
+            raise BufferError(f"an array on {self.device.id} cannot be moved to {dl_device}")
+
+        code = (
+            DLPACK_BFLOAT if self._dtype.name == "bfloat16" else DLPACK_CODE.get(self._dtype.kind)
+        )
+        if code is None:
+            raise BufferError(f"DLPack has no elements of type {self._dtype}")
+        array = self
+        if copy:
+            array = self._queue.empty(self._shape, self._dtype, kind=self.kind)
+            self._queue.copy(array, self)
+        if array.readonly and (max_version or (0, 0)) < (1, 0):
+            raise BufferError("a read-only array needs DLPack 1.0")
+        if place[0] != DLDevice.CUDA or (stream or 1) not in (-1, queue_stream(self._queue)):
+            self._queue.wait()
+        tensor = _core.export_tensor(array, self._shape, code, 8 * self.itemsize, place)
+        return tensor.__dlpack__(max_version=max_version)
+
+    def _view(self, offset: int, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+        memory = self._slice(offset, math.prod(shape) * dtype.itemsize)
+        return Array(self._queue, memory, shape, dtype)
+
+    def _outline(self) -> NDArray[Any]:
+        """An array of this shape that takes no memory, for NumPy's rules on shapes."""
+        return np.empty(self._shape, np.dtype([]))
+
+    def _host_reaches(self) -> bool:
+        return self.kind != "device" or self.device.backend == "cpu"
+
+    def _host_view(self, *, wait: bool = True) -> NDArray[Any]:
+        """The memory itself as a NumPy array. The buffer protocol exports this."""
+        if not self._host_reaches():
+            raise BufferError(f"the host cannot reach device memory of {self.device.id}")
+        if wait:
+            self._queue.wait()
+        if self.nbytes == 0:
+            return np.empty(self._shape, self._dtype)
+        data = (self.address, self.readonly)
+        interface = {"version": 3, "shape": (self.nbytes,), "typestr": "|u1", "data": data}
+        flat = np.asarray(SimpleNamespace(__array_interface__=interface, owner=self))
+        return flat.view(self._dtype).reshape(self._shape)

@@ -1,0 +1,129 @@
+"""In-order queues. `launch`, `wait` and `barrier` are native, and come from the base class."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from . import _core, interop
+from ._core import Device, Event
+from .array import Array, Shape, to_dtype, to_shape
+from .errors import AllocationError, InvalidError
+from .values import fill_pattern
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+After = Event | Iterable[Event]
+
+
+class Queue(_core.Queue):
+    """Runs commands on one device, in order, without blocking the caller."""
+
+    __slots__ = ("__weakref__",)
+
+    def __init__(
+        self, device: Device | str | None = None, *, profiling: bool = False, stream: Any = None
+    ) -> None:
+        """`device` is "cpu", "cuda", "cuda:1", "opencl:0", a Device, or None for the best one.
+
+        `profiling` gives events their times. `stream` is a CUDA stream to submit to: a PyTorch,
+        CuPy or cuda.core stream, or a handle.
+        """
+        handle = None if stream is None else interop.stream_handle(stream)
+        if not isinstance(device, Device):
+            device = Device("cuda" if device is None and handle is not None else device)
+        super().__init__(device, profiling, handle, stream)
+
+    def empty(self, shape: Shape, dtype: DTypeLike = float, kind: str = "device") -> Array:
+        """An uninitialized array. `kind` is "device", "shared" or "host"."""
+        shape, dtype = to_shape(shape), to_dtype(dtype)
+        if any(extent < 0 for extent in shape):
+            raise InvalidError(f"the shape {shape} has a negative extent")
+        nbytes = math.prod(shape) * dtype.itemsize
+        if nbytes >= 1 << 63:
+            raise AllocationError(f"cannot allocate {nbytes} bytes on {self.device.id}")
+        return Array(self, _core.Memory(self.device, nbytes, kind), shape, dtype)
+
+    def zeros(self, shape: Shape, dtype: DTypeLike = float, kind: str = "device") -> Array:
+        array = self.empty(shape, dtype, kind)
+        self.fill(array, b"\0")
+        return array
+
+    def to_device(self, data: ArrayLike, kind: str = "device") -> Array:
+        """A copy of host data, which may be changed as soon as this returns."""
+        host = np.asarray(data)
+        array = self.empty(host.shape, host.dtype.newbyteorder("="), kind)
+        if self.device.backend == "cpu":
+            array._host_view(wait=False)[...] = host
+        else:
+            self.copy(array, np.asarray(host, array.dtype, order="C"))
+        return array
+
+    def asarray(self, array: Any) -> Array:
+        """Another library's array as one of ours, without a copy. It is kept alive."""
+        if isinstance(array, Array) and array.device == self.device:
+            return Array(self, array._slice(0, array.nbytes), array.shape, array.dtype)
+        address, shape, dtype, readonly, owner = interop.describe(array, self)
+        nbytes = math.prod(shape) * dtype.itemsize
+        memory = _core.Memory.wrap(self.device, address, nbytes, owner, readonly)
+        return Array(self, memory, shape, to_dtype(dtype))
+
+    def fill(
+        self,
+        array: Any,
+        value: object,
+        count: int | None = None,
+        *,
+        offset: int = 0,
+        after: After = (),
+    ) -> Event:
+        """Writes `count` copies of `value`, or as many as fill the array, `offset` elements in.
+
+        `value` is a scalar that fits the array's dtype, or bytes as a raw pattern of any length.
+        """
+        if not isinstance(array, Array):
+            array = self.asarray(array)
+        pattern = fill_pattern(value, array.dtype)
+        if not pattern:
+            raise InvalidError("the fill pattern is empty")
+        start = operator.index(offset) * array.itemsize
+        if not 0 <= start <= array.nbytes:
+            raise InvalidError(f"the offset {offset} is outside an array of {array.size} elements")
+        if count is None:
+            count, rest = divmod(array.nbytes - start, len(pattern))
+            if rest:
+                raise InvalidError(
+                    f"a pattern of {len(pattern)} bytes does not divide the "
+                    f"{array.nbytes - start} bytes to fill; give a count"
+                )
+        elif not 0 <= operator.index(count) < 1 << 64:
+            raise InvalidError(f"a fill cannot have a count of {count}")
+        return self._fill(array, start, pattern, count, after)
+
+    def copy(self, destination: Any, source: Any, *, after: After = ()) -> Event:
+        """Copies between arrays of one type and size. With host memory on a side, it blocks."""
+        to, origin = self._operand(destination), self._operand(source)
+        if to.dtype != origin.dtype and np.uint8 not in (to.dtype, origin.dtype):
+            raise InvalidError(f"a copy cannot convert {origin.dtype} to {to.dtype}")
+        if isinstance(to, np.ndarray):
+            if isinstance(origin, np.ndarray):
+                raise InvalidError("one side of a copy must be an array on a device")
+            return self._read(origin, to, after)
+        if isinstance(origin, np.ndarray):
+            return self._write(to, np.ascontiguousarray(origin), after)
+        return self._copy(to, origin, after)
+
+    def __repr__(self) -> str:
+        return f"<specfold.Queue on {self.device.id}>"
+
+    def _operand(self, array: Any) -> Array | NDArray[Any]:
+        if isinstance(array, Array | np.ndarray):
+            return array
+        if isinstance(array, bytes | bytearray | memoryview):
+            return np.asarray(memoryview(array))
+        return self.asarray(array)

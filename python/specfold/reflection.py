@@ -1,0 +1,144 @@
+"""Plain records that describe modules, kernels, devices and events."""
+
+import struct
+from typing import NamedTuple
+
+Number = bool | int | float
+
+_STRUCT_LETTER = {
+    "bool": "?",
+    "i8": "b",
+    "i16": "h",
+    "i32": "i",
+    "i64": "q",
+    "f16": "e",
+    "f32": "f",
+    "f64": "d",
+    "pointer": "P",
+}
+
+
+class Leaf(NamedTuple):
+    """One scalar inside a value. Integers have no sign: "i32" is `int` and `unsigned`."""
+
+    type: str
+    offset: int
+
+
+class Layout(NamedTuple):
+    """How a value lies in memory. Bytes that no leaf covers are padding."""
+
+    spelling: str
+    size: int
+    alignment: int
+    leaves: tuple[Leaf, ...]
+
+    def decode(self, data: bytes) -> Number | tuple[Number, ...]:
+        """The scalar in `data`, or a composite's leaves. Integers are read as signed."""
+        values: list[Number] = [
+            struct.unpack_from(_STRUCT_LETTER[leaf.type], data[leaf.offset : leaf.offset + 8])[0]
+            for leaf in self.leaves
+        ]
+        return values[0] if self.spelling in _STRUCT_LETTER else tuple(values)
+
+
+class Parameter(NamedTuple):
+    """`written` is false only where the kernel provably never writes through the pointer."""
+
+    name: str
+    kind: str
+    layout: Layout
+    element: str | None
+    written: bool
+
+    @property
+    def type(self) -> str:
+        return self.layout.spelling
+
+    def __repr__(self) -> str:
+        return f"<Parameter {self.type} {self.name}".rstrip() + ">"
+
+
+class KernelInfo(NamedTuple):
+    name: str
+    raw_name: str
+    parameters: tuple[Parameter, ...]
+    required_group_size: tuple[int, int, int] | None
+    required_sub_group_size: int | None
+
+
+class ConstantInfo(NamedTuple):
+    """`ids` has the SpecId of each leaf, and `kernels` the raw names of the constant's readers."""
+
+    name: str
+    raw_name: str
+    layout: Layout
+    ids: tuple[int, ...]
+    default_bytes: bytes
+    kernels: tuple[str, ...]
+
+    @property
+    def id(self) -> int:
+        """The SpecId of a scalar, or of a composite's first leaf."""
+        return self.ids[0]
+
+    @property
+    def type(self) -> str:
+        return self.layout.spelling
+
+    @property
+    def size(self) -> int:
+        return self.layout.size
+
+    @property
+    def default(self) -> Number | tuple[Number, ...]:
+        return self.layout.decode(self.default_bytes)
+
+    def __repr__(self) -> str:
+        return (
+            f"ConstantInfo(ids={self.ids}, name={self.name!r}, type={self.type!r}, "
+            f"default={self.default}, kernels={self.kernels})"
+        )
+
+
+class KernelReport(NamedTuple):
+    """What the compiler made of a kernel. `fallback_reason` says why a CPU kernel has one lane."""
+
+    vector_width: int
+    fallback_reason: str
+    sub_group_size: int
+    max_group_size: int
+    local_memory_bytes: int
+    private_memory_bytes: int
+
+
+class SpirvModule(NamedTuple):
+    kernels: tuple[str, ...]
+    binary: bytes
+
+
+class EventTimes(NamedTuple):
+    """Nanoseconds on the device's clock."""
+
+    submitted: int
+    started: int
+    ended: int
+
+    @property
+    def seconds(self) -> float:
+        """How long the command ran."""
+        return (self.ended - self.started) * 1e-9
+
+
+class CacheStatistics(NamedTuple):
+    """Each miss is one compilation of one kernel."""
+
+    memory_hits: int
+    disk_hits: int
+    misses: int
+    compile_seconds: float
+
+
+class Unavailable(NamedTuple):
+    name: str
+    reason: str

@@ -1,0 +1,96 @@
+#pragma once
+
+// What the files of the extension module share. The extension holds the paths that must be fast;
+// the rest of the package is Python.
+
+#include "specfold/specfold.hpp"
+
+#include <nanobind/nanobind.h>
+
+namespace specfold::python {
+
+namespace nb = nanobind;
+using namespace nb::literals;
+
+void bind_bundle(nb::module_& module);
+void bind_device(nb::module_& module);
+void bind_dlpack(nb::module_& module);
+void bind_memory(nb::module_& module);
+void bind_queue(nb::module_& module);
+void bind_value(nb::module_& module);
+
+/// Lets other Python threads run. Unlike nanobind's guard, it is safe on a daemon thread while the
+/// interpreter exits.
+class WithoutGil {
+public:
+  WithoutGil() noexcept : state_(PyEval_SaveThread()) {}
+  WithoutGil(const WithoutGil&) = delete;
+  WithoutGil& operator=(const WithoutGil&) = delete;
+  ~WithoutGil();
+
+private:
+  PyThreadState* state_;
+};
+
+template <class Function> decltype(auto) without_gil(Function&& function) {
+  const WithoutGil released;
+  return function();
+}
+
+/// An exported buffer, held until destruction. False when the object offers none with `flags`.
+class BufferView {
+public:
+  BufferView(nb::handle object, int flags) noexcept;
+  BufferView(const BufferView&) = delete;
+  BufferView& operator=(const BufferView&) = delete;
+  ~BufferView();
+
+  explicit operator bool() const noexcept { return held_; }
+  const Py_buffer* operator->() const noexcept { return &view_; }
+  std::span<std::byte> bytes() const noexcept {
+    return {static_cast<std::byte*>(view_.buf), static_cast<std::size_t>(view_.len)};
+  }
+  /// The `struct` module's letter for one item in the host's byte order, or else zero.
+  char letter() const noexcept;
+
+private:
+  Py_buffer view_{};
+  bool held_;
+};
+
+/// The native part of `specfold.Array`.
+struct Buffer {
+  Memory memory;
+  /// Nothing for bytes and records, which may stand for any type.
+  std::optional<ScalarType> element;
+};
+
+/// Borrows a contiguous host buffer without running any Python code, if `object` is one.
+std::optional<Buffer> borrow_host_buffer(const Device& device, nb::handle object);
+
+/// `queue` borrows other libraries' arrays. Errors name the parameter.
+Value to_argument(nb::handle object, const Kernel& kernel, std::size_t position, nb::handle queue);
+Value to_constant(nb::handle object, const Layout& layout);
+
+nb::object to_python(const Layout& layout);
+nb::object to_python(const KernelInfo& kernel);
+/// Names come from files, so they need not be UTF-8.
+nb::str to_python(std::string_view text);
+
+inline nb::bytes to_python(std::span<const std::byte> bytes) {
+  return nb::bytes(bytes.data(), bytes.size());
+}
+
+inline std::span<const std::byte> bytes_of(const nb::bytes& bytes) {
+  return {static_cast<const std::byte*>(bytes.data()), bytes.size()};
+}
+
+/// A class of `specfold.reflection`.
+inline nb::object record(const char* name) {
+  return nb::module_::import_("specfold.reflection").attr(name);
+}
+
+/// An integer, or a sequence of up to three. None is the empty range.
+Range to_range(nb::handle object, std::string_view name);
+
+} // namespace specfold::python

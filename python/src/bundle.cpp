@@ -1,0 +1,200 @@
+#include "bindings.hpp"
+
+#include <fmt/format.h>
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/variant.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+
+namespace specfold::python {
+namespace {
+
+using Keys = std::vector<ConstantKey>;
+
+template <class Items, class Convert> nb::tuple tuple_of(const Items& items, Convert convert) {
+  nb::list converted;
+  for (const auto& item : items) converted.append(convert(item));
+  return nb::tuple(converted);
+}
+
+nb::tuple names_of(const std::vector<std::string>& names) {
+  return tuple_of(names, [](std::string_view name) { return to_python(name); });
+}
+
+nb::object describe(const Parameter& parameter) {
+  const auto element =
+      parameter.element ? std::optional(to_string(*parameter.element)) : std::nullopt;
+  return record("Parameter")(to_python(parameter.name), to_string(parameter.kind),
+                             to_python(parameter.layout), element, parameter.written);
+}
+
+nb::object describe_constant(const ConstantInfo& constant) {
+  return record("ConstantInfo")(to_python(constant.name), to_python(constant.raw_name),
+                                to_python(constant.layout), nb::tuple(nb::cast(constant.ids)),
+                                to_python(constant.default_value), names_of(constant.kernels));
+}
+
+/// The SpecId of a composite's leaf stands for that leaf alone.
+Layout layout_for(const ConstantInfo& constant, const ConstantKey& key) {
+  const auto* id = std::get_if<std::int64_t>(&key);
+  if (id == nullptr || constant.ids.size() == 1) return constant.layout;
+  const auto leaf = std::ranges::find(constant.ids, *id) - constant.ids.begin();
+  const ScalarType type = constant.layout.leaves.at(leaf).type;
+  const auto size = static_cast<std::uint32_t>(size_of(type));
+  return {std::string(to_string(type)), size, size, {{type, 0}}};
+}
+
+/// What `InputBundle` and `ExecutableBundle` have in common.
+template <class Bundle> nb::class_<Bundle> bind_common(nb::module_& module, const char* name) {
+  nb::class_<Bundle> type(module, name);
+  type.def("kernel_names",
+           [](const Bundle& self) {
+             return tuple_of(self.kernels(), [](const KernelInfo& kernel) {
+               return nb::make_tuple(to_python(kernel.name), to_python(kernel.raw_name));
+             });
+           })
+      .def("has_kernel", &Bundle::has_kernel)
+      .def("has_constant", &Bundle::has_specialization_constant)
+      .def("get_constant",
+           [](const Bundle& self, const ConstantKey& key) {
+             return to_python(self.get_specialization_constant(key));
+           })
+      .def("native_constants", &Bundle::native_specialization_constant)
+      .def_static("join", [](const std::vector<Bundle>& bundles) { return join(bundles); });
+  return type;
+}
+
+void bind_input_bundle(nb::module_& module) {
+  bind_common<InputBundle>(module, "InputBundle")
+      .def("copy", [](const InputBundle& self) { return self; })
+      .def("log", [](const InputBundle& self) { return to_python(self.log()); })
+      .def("kernel", [](const InputBundle& self,
+                        std::string_view name) { return to_python(self.kernel(name)); })
+      .def("constants",
+           [](const InputBundle& self) { return tuple_of(self.constants(), describe_constant); })
+      .def("constant", [](const InputBundle& self,
+                          const ConstantKey& key) { return describe_constant(self.constant(key)); })
+      .def("layout",
+           [](const InputBundle& self, const ConstantKey& key) {
+             return to_python(layout_for(self.constant(key), key));
+           })
+      .def(
+          "set_constant",
+          [](InputBundle& self, const ConstantKey& key, nb::handle object) {
+            self.set_specialization_constant(
+                key, to_constant(object, layout_for(self.constant(key), key)));
+          },
+          "key"_a, "value"_a.none())
+      .def("build", [](const InputBundle& self, const Device& device, unsigned vector_width,
+                       const Keys& fold) { return self.build(device, {vector_width, fold}); });
+
+  const auto released = nb::call_guard<WithoutGil>();
+  module.def(
+      "load_file",
+      [](const std::filesystem::path& path, const std::vector<std::string>& options,
+         const std::map<std::string, std::string>& headers) {
+        return load(path, {options, headers});
+      },
+      released);
+  module.def("load_binary", [](const nb::bytes& binary) {
+    return without_gil([bytes = bytes_of(binary)] { return load(bytes); });
+  });
+  module.def(
+      "load_source",
+      [](std::string_view source, const std::vector<std::string>& options,
+         const std::map<std::string, std::string>& headers) {
+        auto bundle =
+            create_kernel_bundle_from_source(source_language::opencl, source, {options, headers});
+        bundle.kernels(); // Compiles it now.
+        return bundle;
+      },
+      released);
+}
+
+void bind_kernel(nb::module_& module) {
+  nb::class_<Kernel>(module, "Kernel", "A kernel with its constants frozen, for one device.")
+      .def_prop_ro("name", [](const Kernel& self) { return to_python(self.info().name); })
+      .def_prop_ro("info", [](const Kernel& self) { return to_python(self.info()); })
+      .def_prop_ro("device", [](const Kernel& self) { return self.device(); })
+      .def_prop_ro("report",
+                   [](const Kernel& self) {
+                     const KernelReport report = without_gil([&] { return self.report(); });
+                     return record("KernelReport")(
+                         report.vector_width, to_python(report.fallback_reason),
+                         report.sub_group_size, report.max_group_size, report.local_memory_bytes,
+                         report.private_memory_bytes);
+                   })
+      .def("__repr__", [](nb::handle self) {
+        return nb::str("<specfold.Kernel {0.name} on {0.device.id}>").format(self);
+      });
+}
+
+template <auto Transform> nb::tuple spirv_modules(const InputBundle& bundle) {
+  return tuple_of(without_gil([&] { return Transform(bundle); }), [](const SpirvModule& module) {
+    return record("SpirvModule")(names_of(module.kernels), to_python(module.binary));
+  });
+}
+
+void bind_toolchain(nb::module_& module) {
+  module.def("to_spirv", spirv_modules<to_spirv>);
+  module.def("specialize", spirv_modules<specialize>);
+  module.def("split", spirv_modules<split>);
+  module.def(
+      "disassemble", [](const nb::bytes& spirv) { return to_python(disassemble(bytes_of(spirv))); },
+      "spirv"_a, "A SPIR-V module as text.");
+  module.def(
+      "compile",
+      [](const InputBundle& bundle, std::string_view kernel, const std::string& target, bool llvm,
+         nb::handle local_size, unsigned vector_width) {
+        const CompileOptions options{target,
+                                     llvm ? Emit::llvm : Emit::assembly,
+                                     to_range(local_size, "local_size"),
+                                     {vector_width}};
+        return to_python(without_gil([&] { return compile(bundle, kernel, options); }));
+      },
+      "bundle"_a, "kernel"_a, "target"_a, "llvm"_a, "local_size"_a.none(), "vector_width"_a);
+}
+
+} // namespace
+
+nb::object to_python(const Layout& layout) {
+  const nb::object leaf_type = record("Leaf");
+  const nb::tuple leaves = tuple_of(layout.leaves, [&](const Leaf& leaf) {
+    return leaf_type(to_string(leaf.type), leaf.offset);
+  });
+  return record("Layout")(to_python(layout.spelling), layout.size, layout.alignment, leaves);
+}
+
+nb::object to_python(const KernelInfo& kernel) {
+  nb::object group_size = nb::none();
+  if (kernel.required_group_size) group_size = nb::tuple(nb::cast(*kernel.required_group_size));
+  return record("KernelInfo")(to_python(kernel.name), to_python(kernel.raw_name),
+                              tuple_of(kernel.parameters, describe), group_size,
+                              kernel.required_sub_group_size);
+}
+
+void bind_bundle(nb::module_& module) {
+  bind_kernel(module);
+  bind_common<ExecutableBundle>(module, "ExecutableBundle")
+      .def("device", [](const ExecutableBundle& self) { return self.device(); })
+      .def("get_kernel", &ExecutableBundle::get_kernel);
+  bind_input_bundle(module);
+  bind_toolchain(module);
+  module.def(
+      "cache_statistics",
+      [] {
+        const CacheStatistics counts = cache_statistics();
+        return record("CacheStatistics")(
+            counts.memory_hits, counts.disk_hits, counts.misses,
+            std::chrono::duration<double>(counts.compile_time).count());
+      },
+      "Counts of kernels found and compiled since the process began.");
+}
+
+} // namespace specfold::python

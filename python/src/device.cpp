@@ -1,0 +1,74 @@
+#include "bindings.hpp"
+
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+namespace specfold::python {
+namespace {
+
+template <auto Member> auto field(const Device& device) { return device.info().*Member; }
+
+template <auto Member> nb::str text_field(const Device& device) {
+  return to_python(std::string_view(device.info().*Member));
+}
+
+template <auto Member> nb::tuple tuple_field(const Device& device) {
+  return nb::tuple(nb::cast(device.info().*Member));
+}
+
+} // namespace
+
+void bind_device(nb::module_& module) {
+  nb::class_<Device>(module, "Device",
+                     "The built-in CPU device, an NVIDIA GPU or an OpenCL device.")
+      .def(
+          "__init__",
+          [](Device* self, std::optional<std::string_view> selector) {
+            new (self) Device(without_gil([&] { return selector ? Device(*selector) : Device(); }));
+          },
+          "selector"_a = nb::none())
+      .def_prop_ro("id", text_field<&DeviceInfo::id>)
+      .def_prop_ro("backend", [](const Device& self) { return to_string(self.info().backend); })
+      .def_prop_ro("index", field<&DeviceInfo::index>)
+      .def_prop_ro("type", [](const Device& self) { return to_string(self.info().type); })
+      .def_prop_ro("name", text_field<&DeviceInfo::name>)
+      .def_prop_ro("vendor", text_field<&DeviceInfo::vendor>)
+      .def_prop_ro("driver_version", text_field<&DeviceInfo::driver_version>)
+      .def_prop_ro("compute_units", field<&DeviceInfo::compute_units>)
+      .def_prop_ro("max_group_size", field<&DeviceInfo::max_group_size>)
+      .def_prop_ro("max_group_extents", tuple_field<&DeviceInfo::max_group_extents>)
+      .def_prop_ro("sub_group_sizes", tuple_field<&DeviceInfo::sub_group_sizes>)
+      .def_prop_ro("global_memory_bytes", field<&DeviceInfo::global_memory_bytes>)
+      .def_prop_ro("local_memory_bytes", field<&DeviceInfo::local_memory_bytes>)
+      .def_prop_ro("max_allocation_bytes", field<&DeviceInfo::max_allocation_bytes>)
+      .def_prop_ro("has_fp16", field<&DeviceInfo::has_fp16>)
+      .def_prop_ro("has_fp64", field<&DeviceInfo::has_fp64>)
+      .def_prop_ro("has_atomic64", field<&DeviceInfo::has_atomic64>)
+      .def(
+          "__eq__", [](const Device& self, const Device& other) { return self == other; },
+          nb::is_operator())
+      .def("__hash__", [](const Device& self) { return nb::hash(nb::cast(self.info().id)); })
+      .def("__reduce__",
+           [](const Device& self) {
+             return nb::make_tuple(nb::type<Device>(), nb::make_tuple(self.info().id));
+           })
+      .def("__repr__", [](nb::handle self) {
+        return nb::str("<specfold.Device {0.id}: {0.name}>").format(self);
+      });
+
+  module.def("devices", devices, nb::call_guard<WithoutGil>(), "Every device present.");
+  module.def(
+      "unavailable_devices",
+      [] {
+        nb::list found;
+        for (const auto& [name, reason] : without_gil(unavailable_devices))
+          found.append(record("Unavailable")(to_python(name), to_python(reason)));
+        return found;
+      },
+      "The back ends and drivers that offer no device, each with the reason.");
+}
+
+} // namespace specfold::python
