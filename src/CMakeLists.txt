@@ -13,6 +13,7 @@ endfunction()
 
 add_subdirectory(support)
 add_subdirectory(llvm_host)
+add_subdirectory(cache)
 add_subdirectory(spirv)
 add_subdirectory(image)
 add_subdirectory(postlink)
@@ -21,6 +22,7 @@ add_subdirectory(translate)
 add_subdirectory(codegen)
 add_subdirectory(backends)
 add_subdirectory(runtime)
+add_subdirectory(toolchain)
 add_subdirectory(capi)
 
 add_library(specfold SHARED)
@@ -29,8 +31,9 @@ target_link_libraries(specfold PRIVATE specfold_internals)
 target_include_directories(specfold PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_features(specfold INTERFACE cxx_std_20)
-# The build ID is what tells one build's cache entries from another's.
+# The build ID is what tells one build's cache entries from another's. The library cannot be
+# unloaded, because its threads stay.
 target_link_options(specfold PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
-  LINKER:--gc-sections LINKER:--as-needed LINKER:--build-id)
+  LINKER:--gc-sections LINKER:--as-needed LINKER:--build-id LINKER:-z,nodelete)
 set_target_properties(specfold PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

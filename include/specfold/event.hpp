@@ -6,8 +6,12 @@
 
 namespace specfold {
 
+namespace backend {
+class Event;
+} // namespace backend
+
 namespace runtime {
-class Command;
+class InFlight;
 } // namespace runtime
 
 /// Nanoseconds on one clock for each device.
@@ -34,9 +38,11 @@ public:
 
 private:
   friend detail::Access;
-  explicit Event(std::shared_ptr<runtime::Command> impl) : impl_(std::move(impl)) {}
+  Event(std::shared_ptr<backend::Event> impl, std::shared_ptr<runtime::InFlight> origin)
+      : impl_(std::move(impl)), origin_(std::move(origin)) {}
 
-  std::shared_ptr<runtime::Command> impl_;
+  std::shared_ptr<backend::Event> impl_;
+  std::shared_ptr<runtime::InFlight> origin_;
 };
 
 } // namespace specfold

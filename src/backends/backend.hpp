@@ -5,6 +5,7 @@
 
 #include "codegen/request.hpp"
 #include "specfold/queue.hpp"
+#include "support/fork.hpp"
 
 #include <chrono>
 #include <memory>
@@ -43,6 +44,8 @@ public:
   virtual bool wait(Timeout timeout) = 0;
   /// Only for a complete event of a profiling queue.
   virtual EventTimes times() = 0;
+  /// True only if the command has ended and finding that out is free: no call to a driver.
+  virtual bool known_complete() const noexcept { return false; }
 };
 
 using EventPtr = std::shared_ptr<Event>;
@@ -97,6 +100,14 @@ public:
   virtual Bytes compile(const codegen::Request& request) = 0;
   virtual std::unique_ptr<Executable> load(const KernelInfo& kernel,
                                            std::span<const std::byte> code) = 0;
+
+  /// A driver does not survive `fork`: the child must not call it, even to free something.
+  bool lost_to_fork() const {
+    return generation_ != process_generation() && info().backend != Backend::cpu;
+  }
+
+private:
+  unsigned generation_ = process_generation();
 };
 
 struct Discovery {

@@ -1,5 +1,7 @@
 #include "llvm_host/guard.hpp"
 
+#include "support/fork.hpp"
+
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>
 #include <llvm/IR/LLVMContext.h>
@@ -51,6 +53,7 @@ bool completes(Escape& escape, const std::function<void(llvm::LLVMContext&)>& wo
 } // namespace
 
 void with_context(errc code, const std::function<void(llvm::LLVMContext&)>& work) {
+  const DelayFork llvm_has_locks_of_its_own;
   // These belong to our hidden copy of LLVM, not to the process.
   static std::once_flag installed;
   std::call_once(installed, [] {

@@ -1,1 +1,1 @@
-specfold_layer(support error.cpp files.cpp reflection.cpp stage_log.cpp)
+specfold_layer(support error.cpp files.cpp fork.cpp reflection.cpp stage_log.cpp threads.cpp)

@@ -1,0 +1,87 @@
+#include "backends/cpu/executable.hpp"
+#include "backends/cpu/host.hpp"
+#include "backends/cpu/memory.hpp"
+#include "backends/cpu/queue.hpp"
+#include "backends/cpu/tuning.hpp"
+#include "support/fail.hpp"
+
+namespace specfold::backend {
+namespace cpu {
+namespace {
+
+DeviceInfo describe_host(const codegen::cpu::Target& target) {
+  constexpr std::size_t group = codegen::cpu::max_group_size;
+  const std::string model = processor_field("model name");
+  const std::size_t memory = usable_memory_bytes();
+  return {.id = "cpu",
+          .name = model.empty() ? target.processor : model,
+          .vendor = processor_field("vendor_id"),
+          .driver_version = "built in, for " + target.processor,
+          .compute_units = usable_threads(),
+          .max_group_size = group,
+          .max_group_extents = {group, group, group},
+          .sub_group_sizes = {codegen::cpu::vector_widths.begin(),
+                              codegen::cpu::vector_widths.end()},
+          .global_memory_bytes = memory,
+          .local_memory_bytes = tuning::local_memory_bytes,
+          .max_allocation_bytes = memory,
+          .has_fp16 = true,
+          .has_fp64 = true,
+          .has_atomic64 = true};
+}
+
+class CpuDevice final : public Device {
+public:
+  const DeviceInfo& info() const override { return info_; }
+
+  std::unique_ptr<Queue> create_queue(const QueueOptions& options) override {
+    return make_queue(options.profiling);
+  }
+
+  void* allocate(std::size_t bytes, MemoryKind /*kind*/) override { return allocate_bytes(bytes); }
+
+  void release(void* address, std::size_t bytes, MemoryKind /*kind*/) noexcept override {
+    release_bytes(address, bytes);
+  }
+
+  std::optional<MemoryKind> kind_of(const void* /*address*/) const override {
+    return MemoryKind::host;
+  }
+
+  // Vectors run along x, and each shape is one more compilation. The short row wastes few lanes
+  // of a narrow range.
+  std::optional<Extents> free_group_size(const Extents& range) const override {
+    const bool narrow = range[0] <= 128 && range[1] * range[2] > 1;
+    return Extents{narrow ? 64U : 256U, 1, 1};
+  }
+
+  codegen::LaunchFacts useful_facts(const codegen::LaunchFacts& facts) const override {
+    codegen::LaunchFacts useful = facts;
+    useful.aligned_pointers = 0;
+    return useful;
+  }
+
+  std::string code_identity() const override {
+    return fmt::format("cpu {} {} {}", target_.triple, target_.processor, target_.features);
+  }
+
+  Bytes compile(const codegen::Request& request) override {
+    return serialize(codegen::cpu::compile(request, target_));
+  }
+
+  std::unique_ptr<Executable> load(const KernelInfo& kernel,
+                                   std::span<const std::byte> code) override {
+    return std::make_unique<CpuExecutable>(kernel, code);
+  }
+
+private:
+  const codegen::cpu::Target target_ = codegen::cpu::Target::host();
+  const DeviceInfo info_ = describe_host(target_);
+};
+
+} // namespace
+} // namespace cpu
+
+Discovery discover_cpu() { return {.devices = {std::make_shared<cpu::CpuDevice>()}}; }
+
+} // namespace specfold::backend

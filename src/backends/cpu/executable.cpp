@@ -1,0 +1,167 @@
+#include "backends/cpu/executable.hpp"
+
+#include "backends/cpu/float_modes.hpp"
+#include "backends/cpu/loader.hpp"
+#include "backends/cpu/memory.hpp"
+#include "backends/cpu/tuning.hpp"
+#include "support/arithmetic.hpp"
+#include "support/fail.hpp"
+#include "support/files.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <utility>
+
+namespace specfold::backend::cpu {
+namespace {
+
+using codegen::cpu::LaunchContext;
+
+/// The fallback reason and the object follow it.
+struct Header {
+  codegen::cpu::Footprint footprint;
+  std::uint64_t reason_size = 0;
+};
+
+/// What a thread needs to run kernels.
+struct Workspace {
+  ~Workspace() { release(); }
+
+  std::byte* reserve(std::size_t bytes) {
+    if (bytes > capacity) {
+      release();
+      memory = static_cast<std::byte*>(allocate_bytes(bytes));
+      capacity = bytes;
+    }
+    return memory;
+  }
+
+  void release() noexcept {
+    if (memory != nullptr) release_bytes(memory, capacity);
+    memory = nullptr;
+    capacity = 0;
+  }
+
+  std::byte* memory = nullptr;
+  std::size_t capacity = 0;
+  std::string failed_assertion;
+};
+
+thread_local Workspace workspace;
+
+void note_assertion(const LaunchContext* /*context*/, const char* expression, const char* file,
+                    std::uint32_t line, const char* function) noexcept {
+  const auto text = [](const char* string) { return string == nullptr ? "" : string; };
+  if (workspace.failed_assertion.empty())
+    workspace.failed_assertion = fmt::format("{}:{}: {}: assertion `{}` failed", text(file), line,
+                                             text(function), text(expression));
+}
+
+/// A number that may be a trip count matters by its order of magnitude.
+std::uint64_t magnitude(const std::byte* block, const Leaf& leaf) {
+  std::uint64_t bits = 0;
+  const std::size_t size = size_of(leaf.type);
+  std::memcpy(&bits, block + leaf.offset, size);
+  switch (leaf.type) {
+  case ScalarType::f32: return bits >> 25;
+  case ScalarType::f64: return bits >> 54;
+  default: return std::bit_width(bits);
+  }
+}
+
+} // namespace
+
+Bytes serialize(const codegen::cpu::Program& program) {
+  const Header header{program.footprint, program.fallback_reason.size()};
+  Bytes bytes;
+  for (const std::span<const std::byte> part :
+       {std::as_bytes(std::span<const Header>(&header, 1)), as_bytes(program.fallback_reason),
+        std::span(program.code)})
+    bytes.insert(bytes.end(), part.begin(), part.end());
+  return bytes;
+}
+
+CpuExecutable::CpuExecutable(const KernelInfo& kernel, std::span<const std::byte> serialized)
+    : name_(kernel.name) {
+  Header header;
+  std::memcpy(&header, serialized.data(), sizeof header);
+  const auto reason = serialized.subspan(sizeof header, header.reason_size);
+  entry_ = load_object(serialized.subspan(sizeof header + reason.size()), codegen::cpu::entry_symbol);
+  footprint_ = header.footprint;
+  report_ = {.vector_width = footprint_.vector_width,
+             .fallback_reason = std::string(as_text(reason)),
+             .sub_group_size = footprint_.sub_group_size,
+             .max_group_size = codegen::cpu::max_group_size,
+             .local_memory_bytes = footprint_.local_bytes,
+             .private_memory_bytes = footprint_.private_bytes};
+
+  const codegen::ArgumentBlock block(kernel);
+  for (std::size_t i = 0; i < kernel.parameters.size(); ++i)
+    for (const Leaf& leaf : kernel.parameters[i].layout.leaves)
+      if (leaf.type != ScalarType::pointer)
+        numbers_.push_back({leaf.type, block.offsets[i] + leaf.offset});
+}
+
+CpuExecutable::Signature CpuExecutable::signature(const Launch& launch) const {
+  Signature hash = 0;
+  const auto mix = [&](std::uint64_t value) {
+    hash = (std::rotl(hash, 23) ^ value) * 0x9e3779b97f4a7c15;
+  };
+  for (const std::uint64_t extent : launch.global_size) mix(extent);
+  for (const Leaf& leaf : numbers_) mix(magnitude(launch.arguments.data(), leaf));
+  return hash >> 36; // Four bits of slot and the tag.
+}
+
+std::optional<std::chrono::nanoseconds> CpuExecutable::expected_time(Signature signature) const {
+  const Timing timing = timings_[signature % timings_.size()].load(std::memory_order_relaxed);
+  if (timing.tag != signature / timings_.size() || timing.launches < tuning::launches_to_trust ||
+      timing.nanoseconds == UINT32_MAX)
+    return std::nullopt;
+  return std::chrono::nanoseconds(timing.nanoseconds);
+}
+
+void CpuExecutable::record_time(Signature signature, std::chrono::nanoseconds time) const {
+  std::atomic<Timing>& slot = timings_[signature % timings_.size()];
+  const Timing old = slot.load(std::memory_order_relaxed);
+  const auto tag = static_cast<std::uint32_t>(signature / timings_.size());
+  const std::uint32_t earlier = old.tag == tag ? old.launches : 0;
+  slot.store({tag, std::min(earlier + 1, tuning::launches_to_trust),
+              static_cast<std::uint32_t>(std::min<std::int64_t>(time.count(), UINT32_MAX))},
+             std::memory_order_relaxed);
+}
+
+KernelRun::KernelRun(const Launch& launch, const std::byte* arguments)
+    : LaunchContext{launch.global_size, launch.offset,  launch.group_size, {},
+                    launch.dimensions,  note_assertion},
+      executable_(static_cast<const CpuExecutable&>(*launch.executable)), arguments_(arguments),
+      scratch_bytes_(round_up(executable_.footprint_.scratch_bytes(group_size),
+                              codegen::cpu::scratch_alignment)),
+      local_argument_bytes_(launch.local_argument_bytes) {
+  for (unsigned d = 0; d < 3; ++d) group_count[d] = divide_rounding_up(global_size[d], group_size[d]);
+}
+
+void KernelRun::run(std::uint64_t first_group, std::uint64_t end_group) const {
+  Workspace& own = workspace;
+  std::byte* scratch = nullptr;
+  try {
+    scratch = own.reserve(scratch_bytes_ + local_argument_bytes_ + codegen::cpu::scratch_alignment);
+  } catch (const Error& error) {
+    fail(error.code(), "kernel '{}' has no room for a group's private and local memory: {}",
+         executable_.name_, error.what());
+  }
+  {
+    const DefaultFloatModes modes;
+    reinterpret_cast<codegen::cpu::Entry>(executable_.entry_.get())(
+        arguments_, this, first_group, end_group, scratch, scratch + scratch_bytes_);
+  }
+  if (!own.failed_assertion.empty())
+    fail(errc::kernel, "kernel '{}': {}", executable_.name_,
+         std::exchange(own.failed_assertion, {}));
+}
+
+void KernelRun::trim_scratch() noexcept {
+  if (workspace.capacity > tuning::max_kept_scratch) workspace.release();
+}
+
+} // namespace specfold::backend::cpu

@@ -1,0 +1,78 @@
+#include "backends/cpu/memory.hpp"
+
+#include "support/arithmetic.hpp"
+#include "support/fail.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cstdlib>
+
+namespace specfold::backend::cpu {
+namespace {
+
+constexpr std::size_t alignment = 128;
+constexpr std::size_t cache_way = 4096; ///< Addresses this far apart compete in the first cache.
+constexpr std::size_t huge_page = std::size_t{2} << 20;
+constexpr std::size_t staggered_from = std::size_t{32} << 10;
+
+/// Arrays that start alike within a page evict each other, and a load from one waits for a store to
+/// another. Huge pages carry that into the outer caches. So each array starts somewhere else.
+std::size_t next_stagger() {
+  static std::atomic<unsigned> turn;
+  return (turn++ % 16) * (cache_way + (9 * alignment));
+}
+
+std::size_t whole_pages(std::size_t bytes) { return round_up(bytes, sysconf(_SC_PAGESIZE)); }
+
+std::size_t offset_within(const void* address, std::size_t unit) {
+  return reinterpret_cast<std::uintptr_t>(address) % unit;
+}
+
+void* map_huge(std::size_t bytes) {
+  const std::size_t stagger = next_stagger();
+  const std::size_t length = whole_pages(stagger + bytes);
+  void* mapping =
+      mmap(nullptr, length + huge_page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapping == MAP_FAILED) return nullptr;
+  const std::size_t lead = (huge_page - offset_within(mapping, huge_page)) % huge_page;
+  std::byte* base = static_cast<std::byte*>(mapping) + lead;
+  if (lead != 0) munmap(mapping, lead);
+  munmap(base + length, huge_page - lead);
+  madvise(base, length, MADV_HUGEPAGE);
+  return base + stagger;
+}
+
+void* allocate_staggered(std::size_t bytes) {
+  void* base = std::aligned_alloc(cache_way, round_up(bytes, cache_way) + cache_way);
+  return base == nullptr ? nullptr : static_cast<std::byte*>(base) + (next_stagger() % cache_way);
+}
+
+void* try_allocate(std::size_t bytes) {
+  if (bytes > PTRDIFF_MAX) return nullptr;
+  if (bytes >= huge_page) return map_huge(bytes);
+  if (bytes >= staggered_from) return allocate_staggered(bytes);
+  return std::aligned_alloc(alignment, round_up(bytes, alignment));
+}
+
+} // namespace
+
+void* allocate_bytes(std::size_t bytes) {
+  void* address = try_allocate(bytes);
+  if (address == nullptr)
+    fail(errc::memory_allocation, "cannot allocate {} bytes on cpu: out of memory", bytes);
+  return address;
+}
+
+void release_bytes(void* address, std::size_t bytes) noexcept {
+  auto* start = static_cast<std::byte*>(address);
+  if (bytes >= huge_page) {
+    const std::size_t stagger = offset_within(address, huge_page);
+    munmap(start - stagger, whole_pages(stagger + bytes));
+  } else {
+    std::free(bytes >= staggered_from ? start - offset_within(address, cache_way) : start);
+  }
+}
+
+} // namespace specfold::backend::cpu

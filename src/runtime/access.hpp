@@ -1,0 +1,47 @@
+#pragma once
+
+#include "backends/backend.hpp"
+#include "specfold/bundle.hpp"
+
+namespace specfold {
+
+struct detail::Access {
+  template <class Handle> static const auto& impl(const Handle& handle) { return handle.impl_; }
+
+  template <class Handle, class... Parts> static Handle make(Parts&&... parts) {
+    return Handle(std::forward<Parts>(parts)...);
+  }
+
+  static InputBundle make_bundle(std::shared_ptr<const runtime::Program> program,
+                                 std::shared_ptr<const runtime::ConstantValues> values = {}) {
+    InputBundle bundle;
+    bundle.program_ = std::move(program);
+    bundle.values_ = std::move(values);
+    return bundle;
+  }
+
+  static const auto& program(const InputBundle& bundle) { return bundle.program_; }
+  static const auto& values(const InputBundle& bundle) { return bundle.values_; }
+  static const auto& origin(const Event& event) { return event.origin_; }
+};
+
+namespace runtime {
+
+using detail::Access;
+
+/// Throws `errc::runtime` in a forked child that cannot use the device.
+backend::Device& backend_of(const Device& device);
+
+/// What the copies and slices of a `Memory` share.
+struct Allocation {
+  Device device;
+  MemoryKind kind = MemoryKind::device;
+  MemoryAccess access = MemoryAccess::read_write;
+  std::shared_ptr<const void> owner; ///< Releasing it frees the bytes.
+};
+
+/// Whether kernels and fills on `device` can use `memory`, which may be another device's.
+bool can_reach(const Device& device, const Memory& memory);
+
+} // namespace runtime
+} // namespace specfold

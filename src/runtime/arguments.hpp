@@ -1,0 +1,18 @@
+#pragma once
+
+#include "runtime/kernel.hpp"
+
+namespace specfold::runtime {
+
+struct PackedArguments {
+  std::uint64_t aligned_pointers = 0; ///< As in `codegen::LaunchFacts`.
+  std::uint64_t unaliased_pointers = 0;
+  std::size_t local_bytes = 0; ///< Where the last `Local` argument ends.
+};
+
+/// Checks `arguments` and writes them into `block`, which is zeroed. Throws
+/// `errc::kernel_argument`, naming the kernel and the parameter.
+PackedArguments pack_arguments(const FrozenKernel& kernel, const Device& device,
+                               std::span<const Value> arguments, std::byte* block);
+
+} // namespace specfold::runtime
