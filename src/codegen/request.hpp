@@ -24,12 +24,16 @@ struct LaunchFacts {
   bool zero_offset = false;
   /// In each dimension, the offset plus the size rounded up to whole groups is below 2^31.
   bool small_range = false;
+  /// No pointer argument lies in an allocation of more than `small_buffer_bytes`, so a valid offset
+  /// from one fits 32 bits.
+  bool small_buffers = false;
   /// There are at least `many_work_items`, so a GPU stays full if each thread runs several.
   bool plentiful = false;
   /// Bit N is set when the size in dimension N is a multiple of `groups_per_tile` whole groups.
   std::uint8_t whole_tiles = 0;
 
   static constexpr unsigned pointer_alignment = 16;
+  static constexpr std::uint64_t small_buffer_bytes = (1U << 31) - (1U << 24);
   static constexpr std::uint64_t many_work_items = 1 << 20;
   static constexpr unsigned groups_per_tile = 8;
 
