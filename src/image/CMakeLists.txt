@@ -1,0 +1,1 @@
+specfold_layer(image descriptors.cpp properties.cpp table.cpp)

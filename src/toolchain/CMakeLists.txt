@@ -1,1 +1,0 @@
-specfold_layer(toolchain toolchain.cpp)
