@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <filesystem>
 
 namespace specfold {
 
@@ -16,5 +17,16 @@ struct CacheStatistics {
 };
 
 SPECFOLD_API CacheStatistics cache_statistics();
+
+struct DiskCacheInfo {
+  std::filesystem::path folder; ///< Empty when the cache is off.
+  std::uint64_t entries = 0;
+  std::uint64_t bytes = 0;
+  std::uint64_t max_bytes = 0;
+};
+
+SPECFOLD_API DiskCacheInfo disk_cache_info();
+/// Safe while other processes use the cache. Throws `errc::runtime` if an entry cannot be removed.
+SPECFOLD_API void clear_disk_cache();
 
 } // namespace specfold

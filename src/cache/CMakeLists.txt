@@ -1,2 +1,2 @@
-specfold_layer(cache key.cpp)
+specfold_layer(cache build_id.cpp disk.cpp key.cpp)
 target_link_libraries(specfold_cache PRIVATE specfold_llvm)

@@ -37,6 +37,7 @@ struct Allocation {
   Device device;
   MemoryKind kind = MemoryKind::device;
   MemoryAccess access = MemoryAccess::read_write;
+  std::size_t size = 0;
   std::shared_ptr<const void> owner; ///< Releasing it frees the bytes.
 };
 

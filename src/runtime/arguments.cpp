@@ -34,6 +34,7 @@ public:
 
   PackedArguments finish(const spirv::KernelTraits& traits) {
     if (!traits.forges_pointers && !too_many_pointers_) packed_.unaliased_pointers = unaliased();
+    packed_.small_buffers &= !traits.forges_pointers;
     return packed_;
   }
 
@@ -70,10 +71,13 @@ private:
       address = reinterpret_cast<std::uintptr_t>(memory->data());
       reach.begin = address;
       reach.end = address + memory->size();
+      packed_.small_buffers &=
+          Access::impl(*memory)->size <= codegen::LaunchFacts::small_buffer_bytes;
     } else if (const auto* raw = std::get_if<Pointer>(&value.held())) {
       check(*raw);
       address = reinterpret_cast<std::uintptr_t>(raw->address);
       if (address != 0) reach.end = UINTPTR_MAX;
+      packed_.small_buffers &= address == 0;
     } else {
       fail(errc::invalid, "expected memory, got {}", describe(value));
     }

@@ -58,7 +58,7 @@ public:
   /// Returns where the image now stands.
   std::size_t add(const std::shared_ptr<const SharedImage>& image) {
     const auto found = std::ranges::find_if(images_, [&](const auto& other) {
-      return std::ranges::equal(image->module.words(), other->module.words()) &&
+      return std::ranges::equal(image->identity(), other->identity()) &&
              std::ranges::equal(image->constants, other->constants, {}, &ConstantInfo::raw_name,
                                 &ConstantInfo::raw_name);
     });

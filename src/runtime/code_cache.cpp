@@ -1,8 +1,11 @@
 #include "runtime/code_cache.hpp"
 
+#include "cache/disk.hpp"
 #include "specfold/cache.hpp"
+#include "specfold/error.hpp"
 
 #include <atomic>
+#include <cstdlib>
 #include <future>
 #include <list>
 #include <map>
@@ -24,7 +27,7 @@ struct {
 cache::Key key_of(const backend::Device& device, const codegen::Request& request,
                   const cache::Key& digest) {
   // Naming every member stops this from compiling when a fact is added and the key is not told.
-  const auto& [aligned, unaliased, group_size, ragged, zero_offset, small_range] = request.facts;
+  const auto& [aligned, unaliased, group_size, ragged, zero_offset, small_range, small_buffers, plentiful, whole_tiles] = request.facts;
   return cache::KeyBuilder()
       .text(device.code_identity())
       .value(digest)
@@ -32,7 +35,8 @@ cache::Key key_of(const backend::Device& device, const codegen::Request& request
       .value(aligned)
       .value(unaliased)
       .value(group_size)
-      .value(std::array{ragged, zero_offset, small_range})
+      .value(std::array{ragged, zero_offset, small_range, small_buffers, plentiful})
+      .value(whole_tiles)
       .finish();
 }
 
@@ -48,13 +52,31 @@ struct Code {
   Bytes kept; ///< Only of code with state, to load it again.
 };
 
-Code compile(backend::Device& device, const codegen::Request& request, bool has_state) {
+bool is_dumping() {
+  const char* folder = std::getenv("SPECFOLD_DUMP");
+  return folder != nullptr && *folder != '\0';
+}
+
+Code read_or_compile(backend::Device& device, const codegen::Request& request,
+                     const cache::Key& key, bool has_state) {
+  const auto loaded = [&](const Bytes& code) {
+    return Code{load(device, request.info, code), code.size(), has_state ? code : Bytes()};
+  };
+  if (const std::optional<Bytes> stored = is_dumping() ? std::nullopt : cache::find(key)) {
+    try {
+      Code result = loaded(*stored);
+      ++counts.disk_hits;
+      return result;
+    } catch (const Error&) { // NOLINT(bugprone-empty-catch): a driver may refuse its old binaries.
+    }
+  }
   const auto start = std::chrono::steady_clock::now();
   const Bytes code = device.compile(request);
-  Code result{load(device, request.info, code), code.size(), has_state ? code : Bytes()};
+  Code result = loaded(code);
   counts.compile_nanoseconds +=
       std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count();
   ++counts.misses;
+  cache::store(key, code);
   return result;
 }
 
@@ -126,7 +148,7 @@ ExecutablePtr find_or_compile(backend::Device& device, const codegen::Request& r
   }
   Code code;
   try {
-    code = compile(device, request, has_state);
+    code = read_or_compile(device, request, key.second, has_state);
   } catch (...) {
     memory_cache.drop(key);
     promise.set_exception(std::current_exception());

@@ -139,7 +139,10 @@ codegen::LaunchFacts Geometry::facts() const {
     facts.zero_offset &= offset[d] == 0;
     const std::uint64_t overhang = ragged ? group[d] - 1 : 0;
     facts.small_range &= offset[d] < limit && offset[d] + global[d] + overhang < limit;
+    if (global[d] % (group[d] * codegen::LaunchFacts::groups_per_tile) == 0)
+      facts.whole_tiles |= 1U << d;
   }
+  facts.plentiful = global[0] * global[1] * global[2] >= codegen::LaunchFacts::many_work_items;
   return facts;
 }
 

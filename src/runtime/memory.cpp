@@ -40,7 +40,7 @@ Memory::Memory(const Device& device, std::size_t bytes, MemoryKind kind) : size_
     if (!impl->lost_to_fork()) impl->release(address, held, kind);
   });
   impl_ = std::make_shared<const Allocation>(
-      Allocation{device, kind, MemoryAccess::read_write, std::move(owner)});
+      Allocation{device, kind, MemoryAccess::read_write, bytes, std::move(owner)});
 }
 
 Memory Memory::wrap(const Device& device, void* data, std::size_t bytes,
@@ -55,7 +55,7 @@ Memory Memory::wrap(const Device& device, void* data, std::size_t bytes,
   } else if (device.info().backend == Backend::cpu) {
     kind = MemoryKind::host;
   }
-  return {std::make_shared<const Allocation>(Allocation{device, *kind, access, std::move(owner)}),
+  return {std::make_shared<const Allocation>(Allocation{device, *kind, access, bytes, std::move(owner)}),
           data, bytes};
 }
 

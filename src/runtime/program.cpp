@@ -65,7 +65,7 @@ spirv::Module SharedImage::extracted(std::size_t index) const {
     const std::scoped_lock lock(mutex_);
     if (const auto found = extracted_.find(index); found != extracted_.end()) return found->second;
   }
-  spirv::Module part = spirv::extract_kernel(module, module.entry_points()[index]);
+  spirv::Module part = spirv::extract_kernel(code(), code().entry_points()[index]);
   const std::scoped_lock lock(mutex_);
   return extracted_.try_emplace(index, std::move(part)).first->second;
 }

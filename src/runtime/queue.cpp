@@ -230,6 +230,7 @@ Event Queue::submit(const Kernel& kernel, const NdRange& range, std::span<const 
     codegen::LaunchFacts facts = geometry.facts();
     facts.aligned_pointers = packed.aligned_pointers;
     facts.unaliased_pointers = packed.unaliased_pointers;
+    facts.small_buffers = packed.small_buffers;
     return &code.executable(target.useful_facts(facts), block.data());
   };
   const backend::Executable* executable = choose_code();

@@ -48,16 +48,20 @@ public:
     return MemoryKind::host;
   }
 
-  // Vectors run along x, and each shape is one more compilation. The short row wastes few lanes
-  // of a narrow range.
+  // Vectors run along x, and each shape is one more compilation, so there are few. Neighbouring
+  // rows often read the same data, but a short range needs its groups to go round the threads.
   std::optional<Extents> free_group_size(const Extents& range) const override {
-    const bool narrow = range[0] <= 128 && range[1] * range[2] > 1;
-    return Extents{narrow ? 64U : 256U, 1, 1};
+    constexpr std::uint64_t rows = 4;
+    if (range[1] < 8 * rows * info_.compute_units)
+      return Extents{range[0] <= 128 && range[1] * range[2] > 1 ? 64U : 256U, 1, 1};
+    return Extents{range[0] <= 128 ? 64U : 256U, rows, 1};
   }
 
   codegen::LaunchFacts useful_facts(const codegen::LaunchFacts& facts) const override {
     codegen::LaunchFacts useful = facts;
     useful.aligned_pointers = 0;
+    useful.plentiful = false;
+    useful.whole_tiles = 0;
     return useful;
   }
 
