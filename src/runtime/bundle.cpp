@@ -210,8 +210,9 @@ InputBundle create_kernel_bundle_from_source(source_language language, std::stri
                                              const SourceOptions& options) {
   if (language != source_language::opencl)
     fail(errc::invalid, "SPIR-V is binary: pass it as bytes, not as a string");
-  return make_lazy_bundle(
-      [text = std::string(source), options] { return frontend::load_opencl_source(text, options); });
+  return make_lazy_bundle([text = std::string(source), options] {
+    return frontend::load_opencl_source(text, options);
+  });
 }
 
 InputBundle join(std::span<const InputBundle> bundles) {

@@ -27,7 +27,8 @@ struct {
 cache::Key key_of(const backend::Device& device, const codegen::Request& request,
                   const cache::Key& digest) {
   // Naming every member stops this from compiling when a fact is added and the key is not told.
-  const auto& [aligned, unaliased, group_size, ragged, zero_offset, small_range, small_buffers, plentiful, whole_tiles] = request.facts;
+  const auto& [aligned, unaliased, group_size, ragged, zero_offset, small_range, small_buffers,
+               plentiful, whole_tiles] = request.facts;
   return cache::KeyBuilder()
       .text(device.code_identity())
       .value(digest)

@@ -55,7 +55,8 @@ Memory Memory::wrap(const Device& device, void* data, std::size_t bytes,
   } else if (device.info().backend == Backend::cpu) {
     kind = MemoryKind::host;
   }
-  return {std::make_shared<const Allocation>(Allocation{device, *kind, access, bytes, std::move(owner)}),
+  return {std::make_shared<const Allocation>(
+              Allocation{device, *kind, access, bytes, std::move(owner)}),
           data, bytes};
 }
 

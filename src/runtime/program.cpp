@@ -27,10 +27,9 @@ std::string list(std::vector<std::string> names) {
 
 std::string label(const ConstantInfo& constant, const std::string& name) {
   const std::vector<std::uint32_t>& ids = constant.ids;
-  const std::string numbers = ids.size() > 4
-                                  ? fmt::format("IDs {} to {}", ids.front(), ids.back())
-                                  : fmt::format("ID{} {}", ids.size() == 1 ? "" : "s",
-                                                fmt::join(ids, ", "));
+  const std::string numbers =
+      ids.size() > 4 ? fmt::format("IDs {} to {}", ids.front(), ids.back())
+                     : fmt::format("ID{} {}", ids.size() == 1 ? "" : "s", fmt::join(ids, ", "));
   return name.empty() ? numbers : fmt::format("'{}' ({})", name, numbers);
 }
 
@@ -136,7 +135,8 @@ bool Catalogue::has_only_native_constants() const {
 }
 
 std::vector<std::size_t> Catalogue::match_kernels(std::string_view name) const {
-  return lookup(kernels_by_raw_name_.contains(name) ? kernels_by_raw_name_ : kernels_by_name_, name);
+  return lookup(kernels_by_raw_name_.contains(name) ? kernels_by_raw_name_ : kernels_by_name_,
+                name);
 }
 
 std::vector<ConstantRef> Catalogue::match_constants(const ConstantKey& key) const {

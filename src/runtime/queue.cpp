@@ -242,8 +242,8 @@ Event Queue::submit(const Kernel& kernel, const NdRange& range, std::span<const 
   check_local_memory(frozen.info, limits,
                      executable->report().local_memory_bytes + packed.local_bytes);
 
-  const backend::Launch launch{executable,      block.span(),        geometry.global,
-                               geometry.group,  geometry.offset,     geometry.dimensions,
+  const backend::Launch launch{executable,        block.span(),    geometry.global,
+                               geometry.group,    geometry.offset, geometry.dimensions,
                                packed.local_bytes};
   return impl_->submit(
       after, arguments, [&](backend::Queue& queue) { return queue.launch(launch); },

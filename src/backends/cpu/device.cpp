@@ -13,21 +13,21 @@ DeviceInfo describe_host(const codegen::cpu::Target& target) {
   constexpr std::size_t group = codegen::cpu::max_group_size;
   const std::string model = processor_field("model name");
   const std::size_t memory = usable_memory_bytes();
-  return {.id = "cpu",
-          .name = model.empty() ? target.processor : model,
-          .vendor = processor_field("vendor_id"),
-          .driver_version = "built in, for " + target.processor,
-          .compute_units = usable_threads(),
-          .max_group_size = group,
-          .max_group_extents = {group, group, group},
-          .sub_group_sizes = {codegen::cpu::vector_widths.begin(),
-                              codegen::cpu::vector_widths.end()},
-          .global_memory_bytes = memory,
-          .local_memory_bytes = tuning::local_memory_bytes,
-          .max_allocation_bytes = memory,
-          .has_fp16 = true,
-          .has_fp64 = true,
-          .has_atomic64 = true};
+  return {
+      .id = "cpu",
+      .name = model.empty() ? target.processor : model,
+      .vendor = processor_field("vendor_id"),
+      .driver_version = "built in, for " + target.processor,
+      .compute_units = usable_threads(),
+      .max_group_size = group,
+      .max_group_extents = {group, group, group},
+      .sub_group_sizes = {codegen::cpu::vector_widths.begin(), codegen::cpu::vector_widths.end()},
+      .global_memory_bytes = memory,
+      .local_memory_bytes = tuning::local_memory_bytes,
+      .max_allocation_bytes = memory,
+      .has_fp16 = true,
+      .has_fp64 = true,
+      .has_atomic64 = true};
 }
 
 class CpuDevice final : public Device {

@@ -87,7 +87,8 @@ CpuExecutable::CpuExecutable(const KernelInfo& kernel, std::span<const std::byte
   Header header;
   std::memcpy(&header, serialized.data(), sizeof header);
   const auto reason = serialized.subspan(sizeof header, header.reason_size);
-  entry_ = load_object(serialized.subspan(sizeof header + reason.size()), codegen::cpu::entry_symbol);
+  entry_ =
+      load_object(serialized.subspan(sizeof header + reason.size()), codegen::cpu::entry_symbol);
   footprint_ = header.footprint;
   report_ = {.vector_width = footprint_.vector_width,
              .fallback_reason = std::string(as_text(reason)),
@@ -132,13 +133,14 @@ void CpuExecutable::record_time(Signature signature, std::chrono::nanoseconds ti
 }
 
 KernelRun::KernelRun(const Launch& launch, const std::byte* arguments)
-    : LaunchContext{launch.global_size, launch.offset,  launch.group_size, {},
+    : LaunchContext{launch.global_size, launch.offset, launch.group_size, {},
                     launch.dimensions,  note_assertion},
       executable_(static_cast<const CpuExecutable&>(*launch.executable)), arguments_(arguments),
       scratch_bytes_(round_up(executable_.footprint_.scratch_bytes(group_size),
                               codegen::cpu::scratch_alignment)),
       local_argument_bytes_(launch.local_argument_bytes) {
-  for (unsigned d = 0; d < 3; ++d) group_count[d] = divide_rounding_up(global_size[d], group_size[d]);
+  for (unsigned d = 0; d < 3; ++d)
+    group_count[d] = divide_rounding_up(global_size[d], group_size[d]);
 }
 
 void KernelRun::run(std::uint64_t first_group, std::uint64_t end_group) const {

@@ -285,7 +285,8 @@ bool Scheduler::wait(const Command& command, Timeout timeout) {
 bool Scheduler::finish(Stream& stream, Timeout timeout) {
   if (!stream.idle()) {
     Lock lock(lock_);
-    const std::shared_ptr<Command> last = stream.commands.empty() ? nullptr : stream.commands.back();
+    const std::shared_ptr<Command> last =
+        stream.commands.empty() ? nullptr : stream.commands.back();
     lock.unlock();
     if (last && !wait(*last, timeout)) return false;
   }

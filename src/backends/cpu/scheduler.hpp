@@ -44,7 +44,8 @@ private:
 
 /// The scheduler's side of a queue. Only its first command runs.
 struct Stream {
-  /// One thread's part of the running command; a thread that has finished its own takes from others.
+  /// One thread's part of the running command; a thread that has finished its own takes from
+  /// others.
   struct alignas(64) Share {
     std::atomic<std::uint64_t> next;
     std::uint64_t end = 0;

@@ -123,7 +123,8 @@ private:
       return;
     }
     for (const std::size_t end = offset + bytes; offset < end;) {
-      const std::size_t step = std::min(end - offset, 1 + bytes_to_boundary(to_ + offset + 1, page));
+      const std::size_t step =
+          std::min(end - offset, 1 + bytes_to_boundary(to_ + offset + 1, page));
       put(offset, &tile_[offset % period_], step);
       offset += step;
     }
@@ -136,7 +137,8 @@ private:
 
 } // namespace
 
-std::shared_ptr<Command> make_fill(void* to, std::size_t bytes, std::span<const std::byte> pattern) {
+std::shared_ptr<Command> make_fill(void* to, std::size_t bytes,
+                                   std::span<const std::byte> pattern) {
   return std::make_shared<Fill>(to, bytes, pattern);
 }
 
