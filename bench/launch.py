@@ -1,56 +1,76 @@
-"""Times launches of a tiny warm kernel from Python, by the kind and number of its arguments."""
+"""Times launches of a tiny warm kernel from Python, with 1 argument and with 10.
+
+    python launch.py specfold:cpu opencl:Intel opencl:Portable
+    python launch.py specfold:cuda nvrtc
+
+Every call passes all its arguments, by each library's cheapest usual way. `launch` is the time of
+many calls and one wait, over their number. Each runtime runs in its own process, and each figure is
+the median of its batches.
+"""
 
 import argparse
+import multiprocessing
+import statistics
 import timeit
-from collections.abc import Callable
+from functools import partial
 
 import numpy as np
+from markdown import print_table
+from runtimes import Nvrtc, Specfold, open_runtime
+from workloads import Workload
 
-import specfold as sf
-
-CALLS = 5000
-
-
-def module(count: int) -> str:
-    scalars = "".join(f", int s{i}" for i in range(1, count))
-    return f"kernel void touch(global int* out{scalars}) {{ *out = 0; }}"
+CALLS, BATCHES = 2000, 9
 
 
-def microseconds(action: Callable[[], object], finish: Callable[[], object]) -> float:
-    def batch() -> None:
+def launcher(runtime, count):
+    kernel = runtime.build(Workload(f"touch{count}", {}, [], (), (), np.ones))
+    out = runtime.upload(np.zeros(1, np.int32))
+    numbers = range(1, count)
+    if isinstance(runtime, Specfold):
+        return partial(runtime.queue.launch, kernel, [out, *numbers], (1,), (1,))
+    if isinstance(runtime, Nvrtc):
+        return partial(kernel, (1,), (1,), (out, *map(np.int32, numbers)))
+    kernel.set_scalar_arg_dtypes([None, *(np.int32 for _ in numbers)])
+    return partial(kernel, runtime.queue, (1,), (1,), out, *numbers)
+
+
+def microseconds(launch, wait):
+    def many():
         for _ in range(CALLS):
-            action()
-        finish()
+            launch()
+        wait()
 
-    return min(timeit.repeat(batch, number=1, repeat=5)) / CALLS * 1e6
+    def each():
+        for _ in range(CALLS):
+            launch()
+            wait()
 
-
-def report(title: str, queue: sf.Queue, arguments: list[object]) -> None:
-    kernel = sf.load_source(module(len(arguments))).build(queue.device)["touch"]
-
-    def launch() -> None:
-        queue.launch(kernel, arguments, (1,), (1,))
-
-    def launch_and_wait() -> None:
-        queue.launch(kernel, arguments, (1,), (1,))
-        queue.wait()
-
-    times = (microseconds(action, queue.wait) for action in (launch, launch_and_wait))
-    print(f"{title:28}", *(f"{time:16.2f}" for time in times))
+    launch()
+    for batch in (many, each):
+        yield statistics.median(timeit.repeat(batch, number=1, repeat=BATCHES)) / CALLS * 1e6
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("device", nargs="?", default="cpu")
-    queue = sf.Queue(parser.parse_args().device)
-    out = queue.empty(1, np.int32)
+def measure(selector):
+    runtime = open_runtime(selector)
+    return [t for count in (1, 10) for t in microseconds(launcher(runtime, count), runtime.wait)]
 
-    print(f"{'microseconds':28} {'launch':>16} {'launch and wait':>16}")
-    report("1 array", queue, [out])
-    report("1 array, 9 ints", queue, [out, *range(9)])
-    report("1 array, 9 NumPy ints", queue, [out, *np.arange(9, dtype=np.int32)])
-    if queue.device.backend == "cpu":
-        report("1 NumPy array", queue, [np.empty(1, np.int32)])
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("runtimes", nargs="+")
+    runtimes = parser.parse_args().runtimes
+    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
+        columns = pool.map(measure, runtimes, chunksize=1)
+
+    kinds = ("launch", "launch and wait")
+    titles = [f"{kind}, {count}" for count in ("1 argument", "10 arguments") for kind in kinds]
+    rows = []
+    for title, subject, *peers in zip(titles, *columns, strict=True):
+        ratio = f"{min(peers) / subject:.2f}" if peers else ""
+        rows.append([title, *(f"{time:.2f}" for time in (subject, *peers)), ratio])
+    print_table(["from Python, µs", *runtimes, "ratio"], rows)
 
 
 if __name__ == "__main__":
