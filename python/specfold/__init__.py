@@ -10,8 +10,10 @@ from ._core import (
     Kernel,
     Local,
     cache_statistics,
+    clear_disk_cache,
     devices,
     disassemble,
+    disk_cache_info,
     unavailable_devices,
 )
 from .bundle import ExecutableBundle, InputBundle, join, load, load_source
@@ -47,8 +49,10 @@ __all__ = [
     "UnknownNameError",
     "UnsupportedError",
     "cache_statistics",
+    "clear_disk_cache",
     "devices",
     "disassemble",
+    "disk_cache_info",
     "join",
     "load",
     "load_source",

@@ -5,6 +5,7 @@ from typing import Any, SupportsIndex, TypeAlias
 from .reflection import (
     CacheStatistics,
     ConstantInfo,
+    DiskCacheInfo,
     EventTimes,
     KernelInfo,
     KernelReport,
@@ -154,6 +155,8 @@ def compile(
     vector_width: int,
 ) -> str: ...
 def cache_statistics() -> CacheStatistics: ...
+def disk_cache_info() -> DiskCacheInfo: ...
+def clear_disk_cache() -> None: ...
 
 class Event:
     def __init__(self) -> None:

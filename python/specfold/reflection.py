@@ -1,5 +1,6 @@
 """Plain records that describe modules, kernels, devices and events."""
 
+import os
 import struct
 from typing import NamedTuple
 
@@ -137,6 +138,15 @@ class CacheStatistics(NamedTuple):
     disk_hits: int
     misses: int
     compile_seconds: float
+
+
+class DiskCacheInfo(NamedTuple):
+    """`folder` is None when the cache is off."""
+
+    folder: os.PathLike[str] | None
+    entries: int
+    bytes: int
+    max_bytes: int
 
 
 class Unavailable(NamedTuple):

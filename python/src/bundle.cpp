@@ -195,6 +195,16 @@ void bind_bundle(nb::module_& module) {
             std::chrono::duration<double>(counts.compile_time).count());
       },
       "Counts of kernels found and compiled since the process began.");
+  module.def(
+      "disk_cache_info",
+      [] {
+        const DiskCacheInfo info = without_gil(disk_cache_info);
+        return record("DiskCacheInfo")(info.folder.empty() ? nb::none() : nb::cast(info.folder),
+                                       info.entries, info.bytes, info.max_bytes);
+      },
+      "Where the disk cache is, and how much it holds.");
+  module.def("clear_disk_cache", clear_disk_cache, nb::call_guard<WithoutGil>(),
+             "Empties the disk cache. Safe while other processes use it.");
 }
 
 } // namespace specfold::python
