@@ -20,7 +20,7 @@ backend::Discovery start(Backend which) {
   switch (which) {
   case Backend::cpu: return backend::discover_cpu();
   case Backend::cuda: return {.unavailable = {{"cuda", "this build has no CUDA back end"}}};
-  case Backend::opencl: return {.unavailable = {{"opencl", "this build has no OpenCL back end"}}};
+  case Backend::opencl: return backend::discover_opencl();
   }
   fail(errc::invalid, "unknown back end");
 }

@@ -1,0 +1,191 @@
+#include "backends/opencl/queue.hpp"
+
+#include "backends/opencl/event.hpp"
+#include "backends/opencl/executable.hpp"
+#include "specfold/error.hpp"
+#include "support/threads.hpp"
+
+#include <bit>
+#include <utility>
+
+namespace specfold::backend::opencl {
+namespace {
+
+/// Some drivers count the bytes of a command in 32 bits.
+constexpr std::size_t max_transfer_bytes = std::size_t{1} << 30;
+constexpr std::size_t max_native_pattern = 128;
+constexpr std::size_t seed_bytes = std::size_t{64} << 10;
+
+/// What a queue shares with the threads that follow other devices' events for it.
+class Progress {
+public:
+  void submitted(EventPtr event) {
+    const std::scoped_lock lock(mutex_);
+    last_ = std::move(event);
+  }
+
+  void failed(std::exception_ptr failure) {
+    const std::scoped_lock lock(mutex_);
+    if (!failure_) failure_ = std::move(failure);
+  }
+
+  bool finish(Timeout timeout) {
+    std::unique_lock lock(mutex_);
+    const EventPtr last = last_;
+    lock.unlock();
+    try {
+      if (last && !last->wait(timeout)) return false;
+    } catch (const Error&) {
+      failed(std::current_exception());
+    }
+    lock.lock();
+    if (last_ == last) last_ = nullptr;
+    if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+    return true;
+  }
+
+private:
+  std::mutex mutex_;
+  EventPtr last_;
+  std::exception_ptr failure_;
+};
+
+class OpenclQueue final : public Queue {
+public:
+  OpenclQueue(const Context& context, bool profiling) : context_(context) {
+    const std::array<cl_queue_properties, 3> properties{
+        CL_QUEUE_PROPERTIES, profiling ? CL_QUEUE_PROFILING_ENABLE : 0U, 0};
+    handle_.reset(create("create a queue", cl().CreateCommandQueueWithProperties,
+                         context.handle.get(), context.device, properties.data()));
+  }
+
+  EventPtr launch(const Launch& launch) override {
+    const auto& executable = static_cast<const OpenclExecutable&>(*launch.executable);
+    return submit(
+        [&](OpenclEvent& event) { event.append(executable.enqueue(handle_.get(), launch)); });
+  }
+
+  EventPtr fill(void* to, std::size_t bytes, std::span<const std::byte> pattern) override {
+    const bool native = std::has_single_bit(pattern.size()) &&
+                        pattern.size() <= max_native_pattern &&
+                        reinterpret_cast<std::uintptr_t>(to) % pattern.size() == 0;
+    return submit([&](OpenclEvent& event) {
+      if (native)
+        fill_natively(event, static_cast<std::byte*>(to), bytes, pattern);
+      else
+        fill_by_doubling(event, static_cast<std::byte*>(to), bytes, pattern);
+    });
+  }
+
+  EventPtr copy(void* to, const void* from, std::size_t bytes) override {
+    return submit([&](OpenclEvent& event) {
+      copy(event, static_cast<std::byte*>(to), static_cast<const std::byte*>(from), bytes);
+    });
+  }
+
+  EventPtr mark() override {
+    return submit([&](OpenclEvent& event) {
+      cl_event part = nullptr;
+      check(cl().EnqueueMarkerWithWaitList(handle_.get(), 0, nullptr, &part), "mark the queue");
+      event.append(part);
+    });
+  }
+
+  void wait_for(const EventPtr& event) override {
+    const auto* own = dynamic_cast<const OpenclEvent*>(event.get());
+    if (own != nullptr && own->context == context_.handle.get())
+      hold_back(own->last());
+    else if (event->known_complete())
+      await_foreign(*event, *progress_);
+    else
+      follow(event);
+  }
+
+  bool finish(Timeout timeout) override { return progress_->finish(timeout); }
+
+  std::uintptr_t native_handle() const override {
+    return reinterpret_cast<std::uintptr_t>(handle_.get());
+  }
+
+private:
+  template <class Enqueue> EventPtr submit(const Enqueue& enqueue) {
+    auto event = std::make_shared<OpenclEvent>(context_.handle.get());
+    try {
+      enqueue(*event);
+      check(cl().Flush(handle_.get()), "start a command");
+    } catch (...) {
+      // Nobody will keep alive the memory that the parts so far use.
+      if (event->last() != nullptr) cl().Finish(handle_.get());
+      throw;
+    }
+    progress_->submitted(event);
+    return event;
+  }
+
+  void copy(OpenclEvent& event, std::byte* to, const std::byte* from, std::size_t bytes) {
+    for (std::size_t at = 0; at < bytes; at += max_transfer_bytes) {
+      cl_event part = nullptr;
+      check(context_.heap->copy(handle_.get(), to + at, from + at,
+                                std::min(bytes - at, max_transfer_bytes), &part),
+            "copy");
+      event.append(part);
+    }
+  }
+
+  void fill_natively(OpenclEvent& event, std::byte* to, std::size_t bytes,
+                     std::span<const std::byte> pattern) {
+    for (std::size_t at = 0; at < bytes; at += max_transfer_bytes) {
+      cl_event part = nullptr;
+      check(context_.heap->fill(handle_.get(), to + at, std::min(bytes - at, max_transfer_bytes),
+                                pattern, &part),
+            "fill");
+      event.append(part);
+    }
+  }
+
+  /// Sends some whole patterns from the host, and then copies what is filled onto what is not.
+  void fill_by_doubling(OpenclEvent& event, std::byte* to, std::size_t bytes,
+                        std::span<const std::byte> pattern) {
+    Bytes& seed = event.staging;
+    while (seed.size() < std::min(bytes, seed_bytes))
+      seed.insert(seed.end(), pattern.begin(), pattern.end());
+    copy(event, to, seed.data(), seed.size());
+    for (std::size_t done = seed.size(); done < bytes; done *= 2)
+      copy(event, to + done, to, std::min(done, bytes - done));
+  }
+
+  void hold_back(cl_event until) {
+    check(cl().EnqueueBarrierWithWaitList(handle_.get(), 1, &until, nullptr), "wait for an event");
+  }
+
+  static void await_foreign(Event& event, Progress& progress) {
+    try {
+      event.wait(std::nullopt);
+    } catch (...) {
+      progress.failed(std::current_exception());
+    }
+  }
+
+  /// The gate opens even after a failure: what a driver does behind a failed event is undefined.
+  void follow(EventPtr event) {
+    const std::shared_ptr<std::remove_pointer_t<cl_event>> gate(
+        create("create an event", cl().CreateUserEvent, context_.handle.get()), Release());
+    start_thread("specfold-wait", [gate, event = std::move(event), progress = progress_] {
+      await_foreign(*event, *progress);
+      cl().SetUserEventStatus(gate.get(), CL_COMPLETE);
+    });
+    hold_back(gate.get());
+  }
+
+  const Context& context_;
+  Owned<cl_command_queue> handle_;
+  const std::shared_ptr<Progress> progress_ = std::make_shared<Progress>();
+};
+
+} // namespace
+
+std::unique_ptr<Queue> make_queue(const Context& context, bool profiling) {
+  return std::make_unique<OpenclQueue>(context, profiling);
+}
+
+} // namespace specfold::backend::opencl
