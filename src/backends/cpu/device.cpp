@@ -70,7 +70,7 @@ public:
   }
 
   Bytes compile(const codegen::Request& request) override {
-    return serialize(codegen::cpu::compile(request, target_));
+    return compile_kernel(request, target_);
   }
 
   std::unique_ptr<Executable> load(const KernelInfo& kernel,

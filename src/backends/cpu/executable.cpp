@@ -4,6 +4,7 @@
 #include "backends/cpu/loader.hpp"
 #include "backends/cpu/memory.hpp"
 #include "backends/cpu/tuning.hpp"
+#include "spirv/grammar.hpp"
 #include "support/arithmetic.hpp"
 #include "support/fail.hpp"
 #include "support/files.hpp"
@@ -21,7 +22,8 @@ using codegen::cpu::LaunchContext;
 /// The fallback reason and the object follow it.
 struct Header {
   codegen::cpu::Footprint footprint;
-  std::uint64_t reason_size = 0;
+  std::uint32_t reason_size = 0;
+  std::uint32_t polls_memory = 0;
 };
 
 /// What a thread needs to run kernels.
@@ -70,10 +72,34 @@ std::uint64_t magnitude(const std::byte* block, const Leaf& leaf) {
   }
 }
 
+/// Whether the kernel reads memory in a way that lets it wait for the host or for another queue.
+bool polls_memory(const spirv::Module& module) {
+  std::vector<bool> is_atomic(module.bound());
+  std::vector<std::uint32_t> positions;
+  for (const spirv::Function& function : module.functions()) {
+    for (const spirv::Instruction& instruction : function.body) {
+      if (instruction.opcode == spv::Op::OpLoad && instruction.operands.size() > 1 &&
+          (instruction.operand(1) & static_cast<spirv::Word>(spv::MemoryAccessMask::Volatile)) != 0)
+        return true;
+      const spirv::Syntax* syntax = spirv::find_syntax(instruction.opcode);
+      is_atomic[instruction.result] = syntax != nullptr && syntax->name.starts_with("OpAtomic");
+    }
+    if (std::ranges::find(is_atomic, true) == is_atomic.end()) continue;
+    for (const spirv::Instruction& instruction : function.body) {
+      spirv::find_id_operands(module, instruction, positions);
+      for (const std::uint32_t position : positions)
+        if (is_atomic.at(instruction.operand(position))) return true;
+    }
+  }
+  return false;
+}
+
 } // namespace
 
-Bytes serialize(const codegen::cpu::Program& program) {
-  const Header header{program.footprint, program.fallback_reason.size()};
+Bytes compile_kernel(const codegen::Request& request, const codegen::cpu::Target& target) {
+  const codegen::cpu::Program program = codegen::cpu::compile(request, target);
+  const Header header{program.footprint, static_cast<std::uint32_t>(program.fallback_reason.size()),
+                      request.traits.synchronizes && polls_memory(request.module)};
   Bytes bytes;
   for (const std::span<const std::byte> part :
        {std::as_bytes(std::span<const Header>(&header, 1)), as_bytes(program.fallback_reason),
@@ -90,6 +116,7 @@ CpuExecutable::CpuExecutable(const KernelInfo& kernel, std::span<const std::byte
   entry_ =
       load_object(serialized.subspan(sizeof header + reason.size()), codegen::cpu::entry_symbol);
   footprint_ = header.footprint;
+  polls_memory_ = header.polls_memory != 0;
   report_ = {.vector_width = footprint_.vector_width,
              .fallback_reason = std::string(as_text(reason)),
              .sub_group_size = footprint_.sub_group_size,
@@ -115,6 +142,7 @@ CpuExecutable::Signature CpuExecutable::signature(const Launch& launch) const {
 }
 
 std::optional<std::chrono::nanoseconds> CpuExecutable::expected_time(Signature signature) const {
+  if (polls_memory_) return std::nullopt;
   const Timing timing = timings_[signature % timings_.size()].load(std::memory_order_relaxed);
   if (timing.tag != signature / timings_.size() || timing.launches < tuning::launches_to_trust ||
       timing.nanoseconds == UINT32_MAX)

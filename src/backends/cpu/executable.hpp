@@ -7,8 +7,8 @@
 
 namespace specfold::backend::cpu {
 
-/// The form in which a cache keeps a program.
-Bytes serialize(const codegen::cpu::Program& program);
+/// Code in the form that `CpuExecutable` takes.
+Bytes compile_kernel(const codegen::Request& request, const codegen::cpu::Target& target);
 
 /// A loaded kernel, and a memory of how long its launches take.
 class CpuExecutable final : public Executable {
@@ -37,6 +37,7 @@ private:
   std::shared_ptr<void> entry_;
   codegen::cpu::Footprint footprint_;
   KernelReport report_;
+  bool polls_memory_ = false; ///< Then the past says nothing of how long a launch will take.
   std::vector<Leaf> numbers_; ///< The scalars of the argument block that are not pointers.
   mutable std::array<std::atomic<Timing>, 16> timings_{};
 };

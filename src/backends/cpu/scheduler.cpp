@@ -16,13 +16,16 @@ std::uint64_t ticks(Clock::time_point time) {
 
 /// Each seat starts on the same part of every launch, where its cache and its memory node are.
 void run_shares(Command& command, std::span<Stream::Share> shares, unsigned seat) {
+  const bool brief = command.expected_time && *command.expected_time < tuning::brief_work;
+  const std::uint64_t largest_claim =
+      brief ? command.units : command.units / shares.size() / tuning::claims_per_share;
   for (std::size_t turn = 0; turn < shares.size(); ++turn) {
     Stream::Share& share = shares[(seat + turn) % shares.size()];
     std::uint64_t first = share.next.load(std::memory_order_relaxed);
     while (first < share.end) {
       const std::uint64_t left = share.end - first;
-      const std::uint64_t end =
-          first + (shares.size() == 1 ? left : 1 + (left / tuning::claims_per_range));
+      const std::uint64_t claim = 1 + std::min(left / tuning::claims_per_range, largest_claim);
+      const std::uint64_t end = first + (shares.size() == 1 ? left : claim);
       if (!share.next.compare_exchange_weak(first, end, std::memory_order_relaxed)) continue;
       command.run(first, end);
       first = end;
@@ -252,8 +255,9 @@ void Scheduler::work(Stream& stream, unsigned seat, Lock& lock) {
 /// A unit cannot be interrupted, so a caller with a deadline takes only work known to be short.
 bool Scheduler::may_help(const Command& awaited, Clock::time_point deadline) const {
   if (std::ranges::find(open_, awaited.stream_) == open_.end()) return false;
-  const auto& expected = awaited.stream_->commands.front()->expected_time;
-  return deadline == never || (expected && Clock::now() + *expected < deadline);
+  const Stream& stream = *awaited.stream_;
+  const auto& expected = stream.commands.front()->expected_time;
+  return deadline == never || (expected && Clock::now() + (*expected / stream.width) < deadline);
 }
 
 bool Scheduler::wait(const Command& command, Timeout timeout) {

@@ -19,6 +19,10 @@ inline constexpr std::chrono::nanoseconds stand_in_period = 1ms;
 inline constexpr unsigned stand_in_patience = 20;
 /// A thread claims this fraction of what is left of a range.
 inline constexpr unsigned claims_per_range = 8;
+/// Unless the work is brief, it also claims at most this fraction of a thread's share: most of the
+/// time may lie in a few neighbouring groups.
+inline constexpr unsigned claims_per_share = 64;
+inline constexpr std::chrono::nanoseconds brief_work = 200us;
 
 /// Fills and copies are shared out in blocks of this size; one block or less is tiny work.
 inline constexpr std::size_t transfer_block = std::size_t{64} << 10;
