@@ -66,6 +66,9 @@ public:
     return submit(kernel, range, values);
   }
 
+  /// Checks and compiles as `submit` would, and runs nothing.
+  void prepare(const Kernel& kernel, const NdRange& range, std::span<const Value> arguments) const;
+
   /// Completes when `after` and all earlier commands have.
   Event barrier(After after = {}) const;
 

@@ -191,6 +191,16 @@ class Queue:
         after: _After = (),
     ) -> Event:
         """Queues one run of `kernel`. Sizes are in SPIR-V order: entry 0 is x."""
+    def prepare(
+        self,
+        kernel: Kernel,
+        arguments: list[Any] | tuple[Any, ...],
+        global_size: _Range,
+        local_size: _Range | None = None,
+        *,
+        offset: _Range | None = None,
+    ) -> None:
+        """Checks and compiles as `launch` would, and runs nothing."""
     def wait(self, timeout: float | None = None) -> bool:
         """Waits for all commands so far. False when `timeout` seconds pass first."""
     def barrier(self, after: _After = ()) -> Event:

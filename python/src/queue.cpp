@@ -64,31 +64,45 @@ std::vector<Event> to_events(nb::handle after) {
   return events;
 }
 
-Event launch(nb::pointer_and_handle<QueueBase> self, const Kernel& kernel, nb::handle arguments,
-             nb::handle global_size, nb::handle local_size, nb::handle offset, nb::handle after) {
+void read_arguments(nb::handle arguments, const Kernel& kernel, nb::handle queue,
+                    std::pmr::vector<Value>& values) {
   if (!PyList_Check(arguments.ptr()) && !PyTuple_Check(arguments.ptr())) {
     throw Error(errc::kernel_argument,
                 fmt::format("the arguments of kernel '{}' must be a list or a tuple, not {}",
                             kernel.info().name, nb::inst_name(arguments).c_str()));
   }
+  const std::size_t count = nb::len(arguments);
+  values.reserve(count);
+  if (count == kernel.info().parameters.size()) {
+    for (std::size_t i = 0; i < count; ++i)
+      values.push_back(to_argument(item(arguments, i), kernel, i, queue));
+  } else {
+    values.assign(count, nullptr); // `submit` reports the wrong count.
+  }
+}
+
+Event launch(nb::pointer_and_handle<QueueBase> self, const Kernel& kernel, nb::handle arguments,
+             nb::handle global_size, nb::handle local_size, nb::handle offset, nb::handle after) {
   const NdRange range{to_range(global_size, "global_size"), to_range(local_size, "local_size"),
                       to_range(offset, "offset")};
 
   alignas(Value) std::array<std::byte, 24 * sizeof(Value)> stack;
   std::pmr::monotonic_buffer_resource arena(stack.data(), stack.size());
   std::pmr::vector<Value> values(&arena);
-  const std::size_t count = nb::len(arguments);
-  values.reserve(count);
-  if (count == kernel.info().parameters.size()) {
-    for (std::size_t i = 0; i < count; ++i)
-      values.push_back(to_argument(item(arguments, i), kernel, i, self.h));
-  } else {
-    values.assign(count, nullptr); // `submit` reports the wrong count.
-  }
+  read_arguments(arguments, kernel, self.h, values);
 
   const std::vector<Event> events = to_events(after);
   // Any launch may compile: the code depends on the range and on folded arguments too.
   return without_gil([&] { return (*self.p)->submit(kernel, range, values, events); });
+}
+
+void prepare(nb::pointer_and_handle<QueueBase> self, const Kernel& kernel, nb::handle arguments,
+             nb::handle global_size, nb::handle local_size, nb::handle offset) {
+  const NdRange range{to_range(global_size, "global_size"), to_range(local_size, "local_size"),
+                      to_range(offset, "offset")};
+  std::pmr::vector<Value> values;
+  read_arguments(arguments, kernel, self.h, values);
+  without_gil([&] { (*self.p)->prepare(kernel, range, values); });
 }
 
 /// Copies between the device and a host buffer, and waits. Ctrl-C can only interrupt the wait for
@@ -165,6 +179,9 @@ void bind_queue(nb::module_& module) {
            "local_size"_a = nb::none(), nb::kw_only(), "offset"_a = nb::none(),
            "after"_a = nb::tuple(),
            "Queues one run of `kernel`. Sizes are in SPIR-V order: entry 0 is x.")
+      .def("prepare", prepare, "kernel"_a, "arguments"_a, "global_size"_a,
+           "local_size"_a = nb::none(), nb::kw_only(), "offset"_a = nb::none(),
+           "Checks and compiles as `launch` would, and runs nothing.")
       .def(
           "wait",
           [](const QueueBase& self, std::optional<double> timeout) { return wait(*self, timeout); },

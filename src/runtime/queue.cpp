@@ -137,6 +137,45 @@ void check_local_memory(const KernelInfo& kernel, const DeviceInfo& device, std:
          kernel.name, bytes, device.id, device.local_memory_bytes);
 }
 
+/// Checks and compiles a launch, and hands it to `use`. An empty range gives null.
+template <class Use>
+auto with_launch(const Device& device, const Kernel& kernel, const NdRange& range,
+                 std::span<const Value> arguments, const Use& use) {
+  const backend::Device& target = backend_of(device);
+  const DeviceInfo& limits = target.info();
+  runtime::SpecializedKernel& code = *Access::impl(kernel);
+  if (code.device() != device)
+    fail(errc::invalid, "kernel '{}' was built for {}, but the queue is on {}", code.info().name,
+         code.device().info().id, limits.id);
+
+  const runtime::FrozenKernel& frozen = code.frozen();
+  SmallBytes block(frozen.block.size);
+  const runtime::PackedArguments packed = pack_arguments(frozen, device, arguments, block.data());
+  runtime::Geometry geometry = plan_geometry(range, frozen, target, limits.max_group_size);
+  if (geometry.empty()) return use(nullptr);
+
+  const auto choose_code = [&] {
+    codegen::LaunchFacts facts = geometry.facts();
+    facts.aligned_pointers = packed.aligned_pointers;
+    facts.unaliased_pointers = packed.unaliased_pointers;
+    facts.small_buffers = packed.small_buffers;
+    return &code.executable(target.useful_facts(facts), block.data());
+  };
+  const backend::Executable* executable = choose_code();
+  // Compiled code may allow smaller groups than its device does.
+  while (geometry.group_items() > executable->report().max_group_size) {
+    geometry = plan_geometry(range, frozen, target, executable->report().max_group_size);
+    executable = choose_code();
+  }
+  check_local_memory(frozen.info, limits,
+                     executable->report().local_memory_bytes + packed.local_bytes);
+
+  const backend::Launch launch{executable,        block.span(),    geometry.global,
+                               geometry.group,    geometry.offset, geometry.dimensions,
+                               packed.local_bytes};
+  return use(&launch);
+}
+
 } // namespace
 
 void Event::wait() const {
@@ -213,41 +252,17 @@ Event Queue::fill_bytes(const Memory& to, std::span<const std::byte> pattern, st
 
 Event Queue::submit(const Kernel& kernel, const NdRange& range, std::span<const Value> arguments,
                     After after) const {
-  const backend::Device& target = backend_of(device());
-  const DeviceInfo& limits = target.info();
-  runtime::SpecializedKernel& code = *Access::impl(kernel);
-  if (code.device() != device())
-    fail(errc::invalid, "kernel '{}' was built for {}, but the queue is on {}", code.info().name,
-         code.device().info().id, limits.id);
+  return with_launch(device(), kernel, range, arguments, [&](const backend::Launch* launch) {
+    if (launch == nullptr) return impl_->mark(after);
+    return impl_->submit(
+        after, arguments, [&](backend::Queue& queue) { return queue.launch(*launch); },
+        Access::impl(kernel));
+  });
+}
 
-  const runtime::FrozenKernel& frozen = code.frozen();
-  SmallBytes block(frozen.block.size);
-  const runtime::PackedArguments packed = pack_arguments(frozen, device(), arguments, block.data());
-  runtime::Geometry geometry = plan_geometry(range, frozen, target, limits.max_group_size);
-  if (geometry.empty()) return impl_->mark(after);
-
-  const auto choose_code = [&] {
-    codegen::LaunchFacts facts = geometry.facts();
-    facts.aligned_pointers = packed.aligned_pointers;
-    facts.unaliased_pointers = packed.unaliased_pointers;
-    facts.small_buffers = packed.small_buffers;
-    return &code.executable(target.useful_facts(facts), block.data());
-  };
-  const backend::Executable* executable = choose_code();
-  // Compiled code may allow smaller groups than its device does.
-  while (geometry.group_items() > executable->report().max_group_size) {
-    geometry = plan_geometry(range, frozen, target, executable->report().max_group_size);
-    executable = choose_code();
-  }
-  check_local_memory(frozen.info, limits,
-                     executable->report().local_memory_bytes + packed.local_bytes);
-
-  const backend::Launch launch{executable,        block.span(),    geometry.global,
-                               geometry.group,    geometry.offset, geometry.dimensions,
-                               packed.local_bytes};
-  return impl_->submit(
-      after, arguments, [&](backend::Queue& queue) { return queue.launch(launch); },
-      Access::impl(kernel));
+void Queue::prepare(const Kernel& kernel, const NdRange& range,
+                    std::span<const Value> arguments) const {
+  with_launch(device(), kernel, range, arguments, [](const backend::Launch*) {});
 }
 
 Event Queue::barrier(After after) const { return impl_->mark(after); }
