@@ -73,6 +73,16 @@ const Syntax* find_opencl_syntax(Word instruction) noexcept {
   return find_in(opencl_std, instruction);
 }
 
+Instruction decode(spv::Op opcode, std::span<const Word> words) {
+  Instruction instruction{.opcode = opcode, .operands = words};
+  const Syntax* syntax = find_syntax(opcode);
+  std::size_t next = 0;
+  if (syntax && syntax->has_type) instruction.type = instruction.operand(next++);
+  if (syntax && syntax->has_result) instruction.result = instruction.operand(next++);
+  instruction.operands = words.subspan(next);
+  return instruction;
+}
+
 std::string to_string(spv::Op opcode) {
   const Syntax* syntax = find_syntax(opcode);
   return syntax ? std::string(syntax->name) : fmt::format("opcode {}", static_cast<Word>(opcode));

@@ -4,6 +4,8 @@
 
 namespace specfold::spirv {
 
+constexpr std::size_t header_words = 5;
+
 /// The operands of an instruction, a letter each: `i` is an ID, `l` a literal word, `s` a string
 /// and `m` a memory-access mask with its parameters. Any words left over are literals.
 struct Syntax {
@@ -19,6 +21,9 @@ struct Syntax {
 /// Both return null for an instruction that the grammar lacks.
 const Syntax* find_syntax(spv::Op opcode) noexcept;
 const Syntax* find_opencl_syntax(Word instruction) noexcept;
+
+/// `words` are those after the first. An instruction that the grammar lacks has only operands.
+Instruction decode(spv::Op opcode, std::span<const Word> words);
 
 /// Replaces `positions` with the indices of the operands that are IDs; the result type is not an
 /// operand. Throws `errc::invalid` when the instruction is too short.

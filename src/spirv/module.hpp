@@ -72,7 +72,7 @@ public:
   /// As in the header: 0x00010200 for 1.2.
   Word version() const noexcept;
 
-  /// Capabilities, extensions and imports of instruction sets.
+  /// Capabilities, extensions, imports of instruction sets and `OpSource`.
   std::span<const Instruction> preamble() const noexcept;
 
   /// Types, constants and module-level variables, in order.

@@ -12,8 +12,6 @@ namespace {
 
 using enum spv::Op;
 
-constexpr std::size_t header_words = 5;
-
 template <class... Args>
 [[noreturn]] void malformed(fmt::format_string<Args...> message, Args&&... args) {
   fail(errc::invalid, "invalid SPIR-V: {}", fmt::format(message, std::forward<Args>(args)...));
@@ -98,7 +96,7 @@ private:
       const auto opcode = static_cast<spv::Op>(rest[0] & spv::OpCodeMask);
       if (count == 0) malformed("{} has a word count of zero", to_string(opcode));
       if (count > rest.size()) malformed("the module is truncated inside {}", to_string(opcode));
-      file(decode(opcode, rest.subspan(1, count - 1)));
+      file(checked(decode(opcode, rest.subspan(1, count - 1))));
       rest = rest.subspan(count);
     }
     if (!has_memory_model_) malformed("the module is truncated or lacks its OpMemoryModel");
@@ -111,24 +109,17 @@ private:
     all.insert(all.begin(), preamble_.begin(), preamble_.end());
   }
 
-  Instruction decode(spv::Op opcode, std::span<const Word> words) {
-    Instruction instruction{.opcode = opcode, .operands = words};
-    const Syntax* syntax = find_syntax(opcode);
-    if (!syntax) {
-      contents_->unknown_opcode = opcode;
-      return instruction;
-    }
-    std::size_t next = 0;
-    if (syntax->has_type) instruction.type = checked_id(instruction.operand(next++));
-    if (syntax->has_result) instruction.result = checked_id(instruction.operand(next++));
-    instruction.operands = words.subspan(next);
+  Instruction checked(const Instruction& instruction) {
+    const Syntax* syntax = find_syntax(instruction.opcode);
+    if (!syntax) contents_->unknown_opcode = instruction.opcode;
+    if (syntax && syntax->has_type) check_id(instruction.type);
+    if (syntax && syntax->has_result) check_id(instruction.result);
     return instruction;
   }
 
-  Id checked_id(Id id) const {
+  void check_id(Id id) const {
     if (id == 0 || id >= module_.bound())
       malformed("ID {} is outside the module's bound of {}", id, module_.bound());
-    return id;
   }
 
   /// Puts an instruction where it belongs, or drops it if it has no effect on results.
@@ -137,7 +128,6 @@ private:
     case OpNop:
     case OpLine:
     case OpNoLine:
-    case OpSource:
     case OpSourceContinued:
     case OpSourceExtension:
     case OpString:
@@ -154,6 +144,7 @@ private:
       }
       [[fallthrough]];
     case OpCapability:
+    case OpSource:
     case OpExtension: preamble_.push_back(instruction); return;
     case OpMemoryModel:
       check_memory_model(instruction);

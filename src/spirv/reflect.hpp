@@ -19,6 +19,9 @@ struct KernelTraits {
 
 /// `name` is left equal to `raw_name`; the image layer knows how compilers mangle.
 KernelInfo reflect_kernel(const Module& module, const EntryPoint& kernel);
+/// All of them, in time linear in the module: where kernels share a great deal of code, the later
+/// ones' pointers count as written.
+std::vector<KernelInfo> reflect_kernels(const Module& module);
 KernelTraits kernel_traits(const Module& module, const EntryPoint& kernel);
 
 /// One entry for each SpecId, then one for each outermost `OpSpecConstantComposite` of them.

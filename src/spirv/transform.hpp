@@ -10,7 +10,8 @@ namespace specfold::spirv {
 using SpecValues = std::map<std::uint32_t, std::uint64_t>;
 
 /// A module of `kernel` and all that it reaches, and nothing else. IDs are renumbered, so that the
-/// words, like the time taken, do not depend on the kernel's neighbours.
+/// words, like the time taken, do not depend on the kernel's neighbours. Throws
+/// `errc::kernel_not_supported` for an instruction whose operands are unknown.
 Module extract_kernel(const Module& module, const EntryPoint& kernel);
 
 /// Makes every specialization constant an ordinary one: those in `values` take that value and the
@@ -20,5 +21,8 @@ Module freeze(const Module& module, const SpecValues& values);
 
 /// Makes `values` the defaults and leaves the constants open.
 Module set_defaults(const Module& module, const SpecValues& values);
+
+/// Gives an `OpName` to each constant that was declared through <specfold/constant.h>.
+Module name_constants(const Module& module);
 
 } // namespace specfold::spirv

@@ -77,6 +77,15 @@ std::optional<std::uint64_t> scalar_bits(const Module& module, Id constant) {
   }
 }
 
+std::optional<std::uint32_t> spec_id(const Module& module, Id constant) {
+  const Instruction* definition = module.find(constant);
+  const spv::Op opcode = definition ? definition->opcode : OpNop;
+  if (opcode != OpSpecConstant && opcode != OpSpecConstantTrue && opcode != OpSpecConstantFalse)
+    return std::nullopt;
+  const Decoration* id = module.find_decoration(constant, spv::Decoration::SpecId);
+  return id ? std::optional(id->operands[0]) : std::nullopt;
+}
+
 std::uint64_t Types::count(Id type) const {
   const Instruction& definition = module_.definition(type);
   switch (definition.opcode) {

@@ -14,6 +14,9 @@ std::optional<ScalarType> scalar_type(const Module& module, Id type);
 /// for `OpConstantNull` and `OpUndef`. Nothing for any other instruction.
 std::optional<std::uint64_t> scalar_bits(const Module& module, Id constant);
 
+/// Nothing unless `constant` is a scalar specialization constant that has a SpecId.
+std::optional<std::uint32_t> spec_id(const Module& module, Id constant);
+
 /// How a module's types lie in memory, by OpenCL C's rules: a bool is a byte, a vector is aligned
 /// to its size, three components take the room of four, and a `CPacked` struct has no padding.
 /// Every call throws `errc::invalid` for a type that has no size or is too large.

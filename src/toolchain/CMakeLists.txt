@@ -1,0 +1,1 @@
+specfold_layer(toolchain toolchain.cpp)

@@ -1,0 +1,169 @@
+#include "spirv/capabilities.hpp"
+#include "spirv/grammar.hpp"
+#include "spirv/transform.hpp"
+#include "support/fail.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+#include <unordered_set>
+
+namespace specfold::spirv {
+namespace {
+
+using enum spv::Op;
+
+class Extractor {
+public:
+  Extractor(const Module& module, const EntryPoint& kernel)
+      : module_(module), kernel_(kernel), reach_(find_reach(module, kernel)) {
+    if (!reach_.unknown.empty())
+      fail(errc::kernel_not_supported, "kernel '{}' uses {}, which is not supported", kernel.name,
+           reach_.unknown);
+    for (const Instruction* set : reach_.instruction_sets) number(*set);
+    reach_.for_each([&](const Instruction& instruction) { number(instruction); });
+  }
+
+  Module run() {
+    write_capabilities(module_, reach_, out_);
+    for (const Instruction* set : reach_.instruction_sets) copy(*set);
+    out_.add(OpMemoryModel, {static_cast<Word>(spv::AddressingModel::Physical64),
+                             static_cast<Word>(spv::MemoryModel::OpenCL)});
+    write_entry_point();
+    write_source_language();
+    reach_.for_each([&](const Instruction& instruction) { write_name(instruction); });
+    reach_.for_each([&](const Instruction& instruction) { write_decorations(instruction.result); });
+    write_globals();
+    for (const bool imports : {true, false})
+      for (const Function* function : reach_.functions)
+        if (function->body.empty() == imports) write_function(*function);
+    return out_.finish(module_, new_ids_.size() + 1);
+  }
+
+private:
+  void number(const Instruction& instruction) {
+    if (instruction.result != 0) new_ids_.emplace(instruction.result, new_ids_.size() + 1);
+  }
+
+  Id renumbered(Id id) const {
+    if (id == 0) return 0;
+    const auto found = new_ids_.find(id);
+    if (found == new_ids_.end())
+      fail(errc::invalid, "invalid SPIR-V: %{} is used outside its function", id);
+    return found->second;
+  }
+
+  void copy(const Instruction& instruction) {
+    operands_.assign(instruction.operands.begin(), instruction.operands.end());
+    find_id_operands(module_, instruction, positions_);
+    for (const std::uint32_t position : positions_)
+      operands_[position] = renumbered(operands_[position]);
+    out_.add({instruction.opcode, renumbered(instruction.type), renumbered(instruction.result),
+              operands_});
+  }
+
+  /// Writes a decoration or an execution mode.
+  template <class Annotation> void annotate(Id target, const Annotation& annotation) {
+    operands_ = {renumbered(target), static_cast<Word>(annotation.kind)};
+    for (const Word word : annotation.operands)
+      operands_.push_back(takes_ids(annotation.form) ? renumbered(word) : word);
+    out_.add(annotation.form, operands_);
+  }
+
+  void write_entry_point() {
+    const bool lists_every_variable = module_.version() >= 0x10400;
+    std::vector<Id> interface;
+    for (const Instruction* global : reach_.globals)
+      if (global->opcode == OpVariable &&
+          (lists_every_variable ||
+           global->operand(0) == static_cast<Word>(spv::StorageClass::Input)))
+        interface.push_back(renumbered(global->result));
+    out_.add(OpEntryPoint,
+             {static_cast<Word>(spv::ExecutionModel::Kernel), renumbered(kernel_.function)},
+             kernel_.name, interface);
+    for (const ExecutionMode& mode : kernel_.modes) annotate(kernel_.function, mode);
+  }
+
+  /// Drivers choose their library of built-in functions by it.
+  void write_source_language() {
+    const std::span<const Instruction> preamble = module_.preamble();
+    const auto source = std::ranges::find(preamble, OpSource, &Instruction::opcode);
+    if (source != preamble.end()) out_.add(OpSource, {source->operand(0), source->operand(1)});
+  }
+
+  void write_name(const Instruction& instruction) {
+    if (instruction.result == 0) return;
+    const std::string_view name = module_.name(instruction.result);
+    if (!name.empty()) out_.add(OpName, {renumbered(instruction.result)}, name);
+  }
+
+  void write_decorations(Id id) {
+    if (id == 0) return;
+    for (const Decoration& decoration : module_.decorations(id)) {
+      // Older compilers pass the IDs of these two hints off as literals.
+      if (decoration.kind != spv::Decoration::AliasScopeINTEL &&
+          decoration.kind != spv::Decoration::NoAliasINTEL)
+        annotate(id, decoration);
+    }
+  }
+
+  template <class Visit> void for_each_use(const Instruction& user, Visit visit) {
+    visit(user.type);
+    find_id_operands(module_, user, positions_);
+    for (const std::uint32_t position : positions_) visit(user.operands[position]);
+  }
+
+  /// The module's own order would serve, but it depends on which kernel first used each global.
+  std::vector<const Instruction*> globals_by_depth() {
+    std::vector<const Instruction*> globals = reach_.globals;
+    std::ranges::sort(globals);
+    std::unordered_map<Id, std::size_t> depths;
+    for (const Instruction* global : globals) {
+      std::size_t depth = 0;
+      for_each_use(*global, [&](Id used) {
+        if (const auto found = depths.find(used); found != depths.end())
+          depth = std::max(depth, found->second + 1);
+      });
+      depths[global->result] = depth;
+    }
+    std::ranges::sort(globals, {}, [&](const Instruction* global) {
+      return std::pair(depths[global->result], renumbered(global->result));
+    });
+    return globals;
+  }
+
+  void write_globals() {
+    std::unordered_set<Id> declared;
+    for (const Instruction* global : globals_by_depth()) {
+      for_each_use(*global, [&](Id used) {
+        const Instruction* type = module_.find(used);
+        if (type && type->opcode == OpTypePointer && declared.insert(used).second)
+          out_.add(OpTypeForwardPointer, {renumbered(used), type->operand(0)});
+      });
+      declared.insert(global->result);
+      copy(*global);
+    }
+  }
+
+  void write_function(const Function& function) {
+    copy(function.definition);
+    for (const Instruction& parameter : function.parameters) copy(parameter);
+    for (const Instruction& instruction : function.body) copy(instruction);
+    out_.add(OpFunctionEnd, {});
+  }
+
+  const Module& module_;
+  const EntryPoint& kernel_;
+  const Reach reach_;
+  std::unordered_map<Id, Id> new_ids_;
+  Writer out_;
+  std::vector<Word> operands_;
+  std::vector<std::uint32_t> positions_;
+};
+
+} // namespace
+
+Module extract_kernel(const Module& module, const EntryPoint& kernel) {
+  return Extractor(module, kernel).run();
+}
+
+} // namespace specfold::spirv

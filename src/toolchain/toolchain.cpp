@@ -1,0 +1,110 @@
+#include "specfold/toolchain.hpp"
+
+#include "codegen/cpu/compile.hpp"
+#include "codegen/nvptx/compile.hpp"
+#include "runtime/kernel.hpp"
+#include "spirv/text.hpp"
+#include "support/fail.hpp"
+#include "support/files.hpp"
+
+#include <limits>
+
+namespace specfold {
+namespace {
+
+using runtime::Access;
+
+const spirv::SpecValues& values_in(const InputBundle& bundle, std::size_t image) {
+  return runtime::values_of(Access::values(bundle).get(), image);
+}
+
+SpirvModule package(const spirv::Module& module) {
+  const std::span<const std::byte> binary = std::as_bytes(module.words());
+  SpirvModule packaged{.binary = {binary.begin(), binary.end()}};
+  for (const spirv::EntryPoint& kernel : module.entry_points())
+    packaged.kernels.emplace_back(kernel.name);
+  return packaged;
+}
+
+template <class Transform>
+std::vector<SpirvModule> transform_images(const InputBundle& bundle, Transform transform) {
+  std::vector<SpirvModule> modules;
+  for (const auto& image : Access::program(bundle)->catalogue().images())
+    modules.push_back(package(transform(image->code(), values_in(bundle, modules.size()))));
+  return modules;
+}
+
+codegen::LaunchFacts facts_for(const KernelInfo& kernel, const Range& local) {
+  if (local.dimensions() == 0)
+    return {.group_size = kernel.required_group_size.value_or(std::array<std::uint32_t, 3>{})};
+  codegen::LaunchFacts facts{.group_size = {1, 1, 1}};
+  for (std::size_t dimension = 0; dimension < local.dimensions(); ++dimension) {
+    if (local[dimension] == 0 || local[dimension] > std::numeric_limits<std::uint16_t>::max())
+      fail(errc::nd_range, "{} is not a group size", local[dimension]);
+    facts.group_size[dimension] = local[dimension];
+  }
+  if (const auto& required = kernel.required_group_size; required && facts.group_size != required)
+    fail(errc::nd_range, "the kernel requires groups of {} x {} x {}", (*required)[0],
+         (*required)[1], (*required)[2]);
+  return facts;
+}
+
+std::string generate(const codegen::Request& request, std::string_view target, Emit emit) {
+  namespace cpu = codegen::cpu;
+  namespace nvptx = codegen::nvptx;
+  if (target.starts_with("cuda:"))
+    return nvptx::compile(request, nvptx::Target::named(target.substr(5)),
+                          emit == Emit::llvm ? nvptx::Output::llvm : nvptx::Output::ptx)
+        .text;
+  if (target != "cpu" && !target.starts_with("cpu:"))
+    fail(errc::invalid, "unknown target '{}'; expected cpu, cpu:PROCESSOR or cuda:sm_NN", target);
+  const cpu::Program program = cpu::compile(
+      request, target == "cpu" ? cpu::Target::host() : cpu::Target::named(target.substr(4)),
+      emit == Emit::llvm ? cpu::Output::llvm : cpu::Output::assembly);
+  return std::string(as_text(program.code));
+}
+
+} // namespace
+
+std::vector<SpirvModule> to_spirv(const InputBundle& bundle) {
+  return transform_images(bundle, spirv::set_defaults);
+}
+
+std::vector<SpirvModule> specialize(const InputBundle& bundle) {
+  return transform_images(bundle, spirv::freeze);
+}
+
+std::vector<SpirvModule> split(const InputBundle& bundle) {
+  std::vector<SpirvModule> modules;
+  for (std::size_t index = 0; const auto& image : Access::program(bundle)->catalogue().images()) {
+    const spirv::SpecValues& values = values_in(bundle, index++);
+    for (const spirv::EntryPoint& kernel : image->code().entry_points())
+      modules.push_back(
+          package(spirv::set_defaults(spirv::extract_kernel(image->code(), kernel), values)));
+  }
+  return modules;
+}
+
+std::string disassemble(std::span<const std::byte> spirv) {
+  return spirv::disassemble(spirv::Module::parse(spirv).words());
+}
+
+std::string compile(const InputBundle& bundle, std::string_view kernel,
+                    const CompileOptions& options) {
+  const runtime::Catalogue& catalogue = Access::program(bundle)->catalogue();
+  const runtime::Place place = catalogue.kernel_place(catalogue.find_kernel(kernel));
+  try {
+    if (!options.build.folded_parameters.empty())
+      fail(errc::invalid, "parameters can only be folded at a launch, which gives their values");
+    const runtime::FrozenKernel frozen({catalogue.images()[place.image], place.index,
+                                        values_in(bundle, place.image), options.build});
+    return generate({frozen.module, frozen.info, frozen.traits,
+                     facts_for(frozen.info, options.local), options.build.vector_width},
+                    options.target, options.emit);
+  } catch (const Error& error) {
+    fail(error.code(), "cannot compile kernel '{}' for {}: {}", kernel, options.target,
+         error.what());
+  }
+}
+
+} // namespace specfold
