@@ -3,6 +3,7 @@
 #include "llvm_host/machine.hpp"
 #include "support/fail.hpp"
 
+#include <llvm/ADT/StringMap.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/MC/TargetRegistry.h>
