@@ -161,8 +161,8 @@ void CpuExecutable::record_time(Signature signature, std::chrono::nanoseconds ti
 }
 
 KernelRun::KernelRun(const Launch& launch, const std::byte* arguments)
-    : LaunchContext{launch.global_size, launch.offset, launch.group_size, {},
-                    launch.dimensions,  note_assertion},
+    : LaunchContext{launch.global_size, launch.offset,  launch.group_size,          {},
+                    launch.dimensions,  note_assertion, launch.local_argument_bytes},
       executable_(static_cast<const CpuExecutable&>(*launch.executable)), arguments_(arguments),
       scratch_bytes_(round_up(executable_.footprint_.scratch_bytes(group_size),
                               codegen::cpu::scratch_alignment)),

@@ -16,6 +16,7 @@ struct LaunchContext {
   /// Called from any thread that runs the kernel. It must not throw.
   void (*assertion_failed)(const LaunchContext* context, const char* expression, const char* file,
                            std::uint32_t line, const char* function);
+  std::uint64_t local_argument_bytes;
 };
 
 inline constexpr std::size_t scratch_alignment = 128;

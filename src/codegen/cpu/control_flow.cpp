@@ -79,6 +79,18 @@ void repeat(IRBuilderBase& builder, Value* count, function_ref<void(Value* index
   builder.SetInsertPoint(after);
 }
 
+void return_unless(Function& function, function_ref<Value*(IRBuilder<>&)> condition) {
+  BasicBlock& body = function.getEntryBlock();
+  IRBuilder<> builder(BasicBlock::Create(function.getContext(), "guard", &function, &body));
+  for (Instruction& instruction : make_early_inc_range(body))
+    if (isa<AllocaInst>(instruction))
+      instruction.moveBefore(*builder.GetInsertBlock(), builder.GetInsertPoint());
+  BasicBlock* idle = new_block(builder, "idle");
+  builder.CreateCondBr(condition(builder), &body, idle);
+  builder.SetInsertPoint(idle);
+  builder.CreateRetVoid();
+}
+
 void expand(Instruction& instruction, function_ref<Value*(IRBuilderBase&)> build) {
   BasicBlock* before = instruction.getParent();
   BasicBlock* after = before->splitBasicBlock(&instruction);

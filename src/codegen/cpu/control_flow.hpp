@@ -25,6 +25,10 @@ Values if_likely(llvm::IRBuilderBase& builder, llvm::Value* condition,
 void repeat(llvm::IRBuilderBase& builder, llvm::Value* count,
             llvm::function_ref<void(llvm::Value* index)> body);
 
+/// Makes `function` return at once unless the condition holds.
+void return_unless(llvm::Function& function,
+                   llvm::function_ref<llvm::Value*(llvm::IRBuilder<>&)> condition);
+
 /// Replaces `instruction` with what `build` returns, which may take control flow to compute.
 void expand(llvm::Instruction& instruction,
             llvm::function_ref<llvm::Value*(llvm::IRBuilderBase&)> build);

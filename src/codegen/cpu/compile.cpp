@@ -1,0 +1,144 @@
+#include "codegen/cpu/compile.hpp"
+
+#include "codegen/cpu/finish/finish.hpp"
+#include "codegen/cpu/group/group_loops.hpp"
+#include "codegen/cpu/prepare/prepare.hpp"
+#include "codegen/cpu/vectorize/vectorize.hpp"
+#include "llvm_host/guard.hpp"
+#include "llvm_host/machine.hpp"
+#include "llvm_host/passes.hpp"
+#include "support/fail.hpp"
+#include "support/files.hpp"
+#include "translate/translate.hpp"
+
+#include <fmt/format.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Target/TargetMachine.h>
+
+namespace specfold::codegen::cpu {
+namespace {
+
+// LLVM's default pipelines take several times as long, and their loop passes hide the strides that
+// the vectorizer looks for.
+constexpr std::string_view simplify_passes =
+    "function(sroa,lower-expect,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,"
+    "loop-mssa(loop-rotate,licm))";
+constexpr std::string_view unroll_passes =
+    "function(loop(loop-unroll-full),sroa,scalarizer,early-cse<memssa>,"
+    "instcombine<no-verify-fixpoint>,simplifycfg)";
+constexpr std::string_view tidy_passes = "function(early-cse,adce)";
+constexpr std::string_view tidy_vector_passes = "function(early-cse,adce,simplifycfg)";
+constexpr std::string_view optimize_group_passes =
+    "function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,"
+    "loop-mssa(licm),adce)";
+
+class Pipeline {
+public:
+  Pipeline(const Request& request, llvm::TargetMachine& machine, llvm::LLVMContext& context)
+      : machine_(machine), log_(request.info.name), passes_(&machine),
+        translation_(translate::translate(request.module, context)), module_(*translation_.module),
+        kernel_{request, Simd::of(machine), translation_.kernel}, scratch_(module_) {
+    module_.setTargetTriple(machine.getTargetTriple());
+    module_.setDataLayout(machine.createDataLayout());
+    stage_done("translate");
+  }
+
+  Program run(Output output) {
+    const unsigned sub_group_size = choose_sub_group_size(kernel_);
+    optimize_work_item(sub_group_size);
+    Plan plan = plan_vectors(kernel_, sub_group_size);
+    footprint_.vector_width = footprint_.sub_group_size = plan.shape.width;
+    build_vector(plan.shape);
+    build_groups(plan.shape);
+    return {emit(output), footprint_, std::move(plan.fallback_reason)};
+  }
+
+private:
+  void optimize_work_item(unsigned sub_group_size) {
+    bind_launch(kernel_, sub_group_size);
+    guard_zero_divisors(kernel_);
+    run_passes(simplify_passes);
+    choose_unrolling(kernel_);
+    run_passes(unroll_passes);
+    drop_hints(kernel_);
+    expand_memory_intrinsics(kernel_);
+    split_constant_offsets(kernel_);
+    stage_done("work-item");
+  }
+
+  void build_vector(const VectorShape& shape) {
+    assign_lanes(kernel_, shape);
+    footprint_.private_bytes = spread_private_arrays(kernel_, shape.width);
+    if (shape.width == 1) return lower_lone_sub_groups(kernel_);
+    run_passes(tidy_passes);
+    run_passes(block_tree_passes);
+    stage_done("lanes");
+    vectorize(*kernel_.function, {shape.width, kernel_.simd, kernel_.facts().small_buffers});
+    stage_done("vectorize");
+  }
+
+  void build_groups(const VectorShape& shape) {
+    if (kernel_.request.traits.observes_groups) {
+      run_passes(tidy_vector_passes);
+      run_passes(block_tree_passes);
+    }
+    build_group_loops(kernel_, shape, scratch_);
+    relax_group_synchronization(kernel_);
+    stage_done("group-loops");
+    run_passes(optimize_group_passes);
+    lower_calls(kernel_);
+    guard_division_overflow(kernel_);
+    widen_masks(kernel_);
+    build_entry(kernel_, shape, scratch_, footprint_);
+    run_passes("function(adce)");
+    stage_done("entry");
+  }
+
+  Bytes emit(Output output) {
+    llvm_host::verify(module_, "entry");
+    if (output == Output::llvm) {
+      const std::string text = llvm_host::to_text(module_);
+      return {as_bytes(text).begin(), as_bytes(text).end()};
+    }
+    Bytes code = llvm_host::emit(module_, machine_,
+                                 output == Output::object ? llvm::CodeGenFileType::ObjectFile
+                                                          : llvm::CodeGenFileType::AssemblyFile);
+    if (log_.enabled()) log_.write(output == Output::object ? "code.o" : "code.s", as_text(code));
+    return code;
+  }
+
+  void run_passes(std::string_view pipeline) { passes_.run(module_, pipeline); }
+
+  void stage_done(std::string_view name) {
+    if (!log_.enabled()) return;
+    llvm_host::dump(log_, name, module_);
+    llvm_host::verify(module_, name);
+  }
+
+  llvm::TargetMachine& machine_;
+  StageLog log_;
+  llvm_host::Passes passes_;
+  translate::Translation translation_;
+  llvm::Module& module_;
+  Kernel kernel_;
+  Scratch scratch_;
+  Footprint footprint_;
+};
+
+} // namespace
+
+Program compile(const Request& request, const Target& target, Output output) {
+  if (request.vector_width != 0 && !llvm::is_contained(vector_widths, request.vector_width))
+    fail(errc::invalid, "the vector width must be one of {}, not {}",
+         fmt::join(vector_widths, ", "), request.vector_width);
+
+  Program program;
+  llvm_host::with_context(errc::build, [&](llvm::LLVMContext& context) {
+    const auto machine = llvm_host::create_machine(target.triple, target.processor, target.features,
+                                                   llvm::TargetOptions());
+    program = Pipeline(request, *machine, context).run(output);
+  });
+  return program;
+}
+
+} // namespace specfold::codegen::cpu

@@ -1,0 +1,26 @@
+#pragma once
+
+// The stages that see whole groups, in the order in which they run.
+
+#include "codegen/cpu/group/scratch.hpp"
+#include "codegen/cpu/kernel.hpp"
+
+namespace specfold::codegen::cpu {
+
+/// One thread runs a whole group, so what orders only the group's work-items costs nothing.
+void relax_group_synchronization(Kernel& kernel);
+
+/// Maths on scalars, printf and assertions.
+void lower_calls(Kernel& kernel);
+
+/// x86 also traps when it divides the most negative number by -1.
+void guard_division_overflow(Kernel& kernel);
+
+/// Without mask registers, LLVM packs a mask that leaves its block into narrow lanes and unpacks it
+/// for each use. This keeps it in 32-bit lanes.
+void widen_masks(Kernel& kernel);
+
+/// Moves the code into a function of type `Entry`, and lays out its scratch memory.
+void build_entry(Kernel& kernel, const VectorShape& shape, Scratch& scratch, Footprint& footprint);
+
+} // namespace specfold::codegen::cpu

@@ -1,0 +1,272 @@
+// A region is all that can run from one barrier, or from the start, until the next. Each region is
+// copied into a loop of its own over the group's vectors, after which the group moves on to the
+// region whose barrier they reached.
+//
+// Where the vectors cannot be shown to reach the same barrier, each notes where it waits, and a
+// region runs only those that wait for it. So work-items may return before a barrier, as on a GPU.
+
+#include "codegen/cpu/group/group_loops.hpp"
+
+#include "codegen/cpu/control_flow.hpp"
+#include "codegen/cpu/group/crossings.hpp"
+#include "codegen/cpu/indices.hpp"
+#include "codegen/cpu/instructions.hpp"
+#include "support/fail.hpp"
+
+#include <llvm/ADT/DepthFirstIterator.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+#include <llvm/Transforms/Utils/Local.h>
+
+namespace specfold::codegen::cpu {
+
+using namespace llvm;
+
+namespace {
+
+/// Barriers under conditions can make every region a copy of most of the kernel.
+constexpr std::size_t max_copied_instructions = 2'000'000;
+
+class GroupLoops {
+public:
+  GroupLoops(Kernel& kernel, const VectorShape& shape, Scratch& scratch)
+      : kernel_(kernel), function_(*kernel.function), shape_(shape), scratch_(scratch),
+        builder_(function_.getContext()) {}
+
+  void run() {
+    split_at_barriers();
+    move_private_arrays();
+    analyze();
+
+    builder_.SetInsertPoint(
+        BasicBlock::Create(function_.getContext(), "entry", &function_, starts_.front()));
+    for (AllocaInst* variable : find_all<AllocaInst>(function_))
+      variable->moveBefore(*builder_.GetInsertBlock(), builder_.GetInsertPoint());
+    for (unsigned dimension = 0; dimension < 3; ++dimension) {
+      vector_ids_[dimension] = new_variable(builder_, builder_.getInt32Ty(), "vector");
+      group_ids_[dimension] = new_variable(builder_, builder_.getInt64Ty(), "group");
+    }
+    next_region_ = new_variable(builder_, builder_.getInt32Ty(), "next_region");
+    for_each_group([&] { run_regions(); });
+    builder_.CreateRetVoid();
+
+    removeUnreachableBlocks(function_);
+    replace_indices(function_, Index::vector, [&](IRBuilderBase& at, unsigned dimension) {
+      return at.CreateLoad(at.getInt32Ty(), vector_ids_[dimension]);
+    });
+    replace_indices(function_, Index::group, [&](IRBuilderBase& at, unsigned dimension) {
+      return at.CreateLoad(at.getInt64Ty(), group_ids_[dimension]);
+    });
+  }
+
+private:
+  void split_at_barriers() {
+    starts_.push_back(&function_.getEntryBlock());
+    for (CallInst* barrier : find_calls(function_, translate::Builtin::barrier)) {
+      starts_.push_back(barrier->getParent()->splitBasicBlock(barrier, "resume"));
+      barrier->eraseFromParent();
+    }
+  }
+
+  bool has_barriers() const { return starts_.size() > 1; }
+  ArrayRef<BasicBlock*> resumptions() const { return ArrayRef(starts_).drop_front(); }
+  /// The number after the last region's.
+  unsigned finished() const { return starts_.size(); }
+
+  Value* vector_number(IRBuilderBase& builder) const {
+    Value* number = builder.getInt32(0);
+    for (const unsigned dimension : {2, 1, 0}) {
+      Value* count = shape_.count(kernel_, builder, dimension);
+      if (count == builder.getInt32(1)) continue;
+      number =
+          builder.CreateNUWAdd(builder.CreateNUWMul(number, count),
+                               read_index(builder, {Index::vector, dimension}, max_group_size));
+    }
+    return builder.CreateZExt(number, builder.getInt64Ty());
+  }
+
+  void move_private_arrays() {
+    for (AllocaInst* array : find_all<AllocaInst>(function_)) {
+      if (is_temporary(*array)) continue;
+      const std::uint64_t bytes =
+          alignTo(*array->getAllocationSize(function_.getDataLayout()), array->getAlign());
+      const auto copies =
+          has_barriers() ? Scratch::Copies::one_for_each_vector : Scratch::Copies::one;
+      Value* address = scratch_.reserve(bytes, array->getAlign(), copies, "private");
+      IRBuilder<> builder(array);
+      if (has_barriers())
+        address = builder.CreatePtrAdd(
+            address, builder.CreateMul(vector_number(builder), builder.getInt64(bytes)));
+      replace(*array, address);
+    }
+  }
+
+  void analyze() {
+    if (!has_barriers()) return;
+    const BlockTree tree(function_);
+    const Divergence divergence(tree, across_vectors);
+    const bool is_in_step = all_of(resumptions(), [&](const BasicBlock* block) {
+      return divergence.keeps_together(block, nullptr);
+    });
+    crossings_.emplace(function_, resumptions(), is_in_step ? &divergence : nullptr, scratch_);
+    if (!is_in_step)
+      waiting_at_ = scratch_.reserve(4, Align(4), Scratch::Copies::one_for_each_vector, "waiting");
+  }
+
+  /// Counts the IDs up with a carry, so that only the first group costs a division.
+  void for_each_group(function_ref<void()> body) {
+    const auto count = [&](unsigned dimension) {
+      return kernel_.read_context(builder_, offsetof(LaunchContext, group_count), dimension);
+    };
+    Value* first = kernel_.argument(Kernel::Extra::first_group);
+    Value* rest = first;
+    for (const unsigned dimension : {0, 1}) {
+      builder_.CreateStore(builder_.CreateURem(rest, count(dimension)), group_ids_[dimension]);
+      rest = builder_.CreateUDiv(rest, count(dimension));
+    }
+    builder_.CreateStore(rest, group_ids_[2]);
+
+    Value* groups = builder_.CreateSub(kernel_.argument(Kernel::Extra::end_group), first);
+    repeat(builder_, groups, [&](Value* /*index*/) {
+      body();
+      Value* carry = builder_.getTrue();
+      for (unsigned dimension = 0; dimension < 3; ++dimension) {
+        Value* id =
+            builder_.CreateAdd(builder_.CreateLoad(builder_.getInt64Ty(), group_ids_[dimension]),
+                               builder_.CreateZExt(carry, builder_.getInt64Ty()));
+        carry = builder_.CreateICmpEQ(id, count(dimension));
+        builder_.CreateStore(builder_.CreateSelect(carry, builder_.getInt64(0), id),
+                             group_ids_[dimension]);
+      }
+    });
+  }
+
+  void for_each_vector(function_ref<void()> body, unsigned dimension = 2) {
+    repeat(builder_, shape_.count(kernel_, builder_, dimension), [&](Value* index) {
+      builder_.CreateStore(index, vector_ids_[dimension]);
+      if (dimension == 0) return body();
+      for_each_vector(body, dimension - 1);
+    });
+  }
+
+  void run_regions() {
+    SmallVector<BasicBlock*> heads;
+    for (unsigned region = 0; region <= finished(); ++region)
+      heads.push_back(new_block(builder_, "region"));
+    builder_.CreateBr(heads.front());
+
+    for (unsigned region = 0; region < finished(); ++region) {
+      builder_.SetInsertPoint(heads[region]);
+      const SmallVector<unsigned> targets = run_region(region);
+      SwitchInst* onward =
+          builder_.CreateSwitch(builder_.CreateLoad(builder_.getInt32Ty(), next_region_),
+                                heads[targets.empty() ? finished() : targets.back()]);
+      for (const unsigned target : ArrayRef(targets).drop_back(targets.empty() ? 0 : 1))
+        onward->addCase(builder_.getInt32(target), heads[target]);
+    }
+    builder_.SetInsertPoint(heads.back());
+  }
+
+  /// Returns the regions that may come next.
+  SmallVector<unsigned> run_region(unsigned region) {
+    IRBuilder<> once(builder_.CreateStore(builder_.getInt32(finished()), next_region_));
+    SmallVector<unsigned> targets;
+    for_each_vector([&] {
+      Value* vector = vector_number(builder_);
+      BasicBlock* done = new_block(builder_, "vector_done");
+      if (region != 0) {
+        if (waiting_at_ != nullptr) skip_unless_waiting_at(region, vector, done);
+        crossings_->restore(starts_[region], once, builder_, vector);
+      }
+      targets = copy_region(region, vector, done);
+      builder_.SetInsertPoint(done);
+      if (waiting_at_ != nullptr) prefer_earliest_barrier(vector);
+    });
+    return waiting_at_ != nullptr ? to_vector(seq(1U, finished() + 1)) : targets;
+  }
+
+  Value* waiting_place(Value* vector) {
+    return builder_.CreateGEP(builder_.getInt32Ty(), waiting_at_, vector);
+  }
+
+  void skip_unless_waiting_at(unsigned region, Value* vector, BasicBlock* done) {
+    BasicBlock* waiting = new_block(builder_, "waiting");
+    Value* place = builder_.CreateLoad(builder_.getInt32Ty(), waiting_place(vector));
+    builder_.CreateCondBr(builder_.CreateICmpEQ(place, builder_.getInt32(region)), waiting, done);
+    builder_.SetInsertPoint(waiting);
+  }
+
+  void prefer_earliest_barrier(Value* vector) {
+    Value* own = builder_.CreateLoad(builder_.getInt32Ty(), waiting_place(vector));
+    Value* others = builder_.CreateLoad(builder_.getInt32Ty(), next_region_);
+    builder_.CreateStore(builder_.CreateBinaryIntrinsic(Intrinsic::umin, own, others),
+                         next_region_);
+  }
+
+  SmallVector<BasicBlock*> blocks_of(unsigned region) const {
+    df_iterator_default_set<BasicBlock*> visited;
+    visited.insert(starts_.begin(), starts_.end());
+    visited.erase(starts_[region]);
+    return to_vector(depth_first_ext(starts_[region], visited));
+  }
+
+  /// Returns the regions at which the copy stops.
+  SmallVector<unsigned> copy_region(unsigned region, Value* vector, BasicBlock* done) {
+    const SmallVector<BasicBlock*> blocks = blocks_of(region);
+    const SmallVector<BasicBlock*> copies = copy_blocks(blocks);
+    builder_.CreateBr(copies.front());
+
+    SmallVector<unsigned> targets;
+    for (const auto [block, copy] : zip_equal(blocks, copies)) {
+      const unsigned target = find(starts_, block->getSingleSuccessor()) - starts_.begin();
+      if (target == finished() && !isa<ReturnInst>(block->getTerminator())) continue;
+      copy->getTerminator()->eraseFromParent();
+      builder_.SetInsertPoint(copy);
+      if (target != finished()) crossings_->save(starts_[target], blocks, builder_, vector);
+      builder_.CreateStore(builder_.getInt32(target),
+                           waiting_at_ != nullptr ? waiting_place(vector) : next_region_);
+      builder_.CreateBr(done);
+      if (!is_contained(targets, target)) targets.push_back(target);
+    }
+    return targets;
+  }
+
+  SmallVector<BasicBlock*> copy_blocks(ArrayRef<BasicBlock*> blocks) {
+    ValueToValueMapTy copy_of;
+    SmallVector<BasicBlock*> copies;
+    for (BasicBlock* block : blocks) {
+      copied_instructions_ += block->size();
+      if (copied_instructions_ > max_copied_instructions)
+        fail(errc::build, "splitting it at its barriers takes more than {} instructions",
+             max_copied_instructions);
+      copies.push_back(CloneBasicBlock(block, copy_of, "", &function_));
+      copy_of[block] = copies.back();
+    }
+    for (BasicBlock* copy : copies)
+      for (PHINode& phi : copy->phis())
+        phi.removeIncomingValueIf(
+            [&](unsigned index) { return copy_of.count(phi.getIncomingBlock(index)) == 0; });
+    remapInstructionsInBlocks(copies, copy_of);
+    return copies;
+  }
+
+  Kernel& kernel_;
+  Function& function_;
+  const VectorShape& shape_;
+  Scratch& scratch_;
+  IRBuilder<> builder_;
+  SmallVector<BasicBlock*> starts_; ///< Of each region, in the original code.
+  std::optional<Crossings> crossings_;
+  std::array<AllocaInst*, 3> group_ids_{};
+  std::array<AllocaInst*, 3> vector_ids_{};
+  AllocaInst* next_region_ = nullptr;
+  GlobalVariable* waiting_at_ = nullptr; ///< Null when the vectors are known to keep in step.
+  std::size_t copied_instructions_ = 0;
+};
+
+} // namespace
+
+void build_group_loops(Kernel& kernel, const VectorShape& shape, Scratch& scratch) {
+  GroupLoops(kernel, shape, scratch).run();
+}
+
+} // namespace specfold::codegen::cpu

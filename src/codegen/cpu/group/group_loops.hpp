@@ -1,0 +1,12 @@
+#pragma once
+
+#include "codegen/cpu/group/scratch.hpp"
+#include "codegen/cpu/kernel.hpp"
+
+namespace specfold::codegen::cpu {
+
+/// Turns a function that runs one vector, in the form that `BlockTree` needs, into one that runs
+/// all vectors of a range of groups. No barrier, `Index` or private array on the stack is left.
+void build_group_loops(Kernel& kernel, const VectorShape& shape, Scratch& scratch);
+
+} // namespace specfold::codegen::cpu

@@ -1,0 +1,48 @@
+#pragma once
+
+// Ways to find instructions that stay valid while the caller rewrites the function.
+
+#include "translate/builtins.hpp"
+
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Instructions.h>
+
+namespace specfold::codegen::cpu {
+
+template <class Kind> llvm::SmallVector<Kind*> find_all(llvm::Function& function) {
+  llvm::SmallVector<Kind*> found;
+  for (llvm::Instruction& instruction : llvm::instructions(function))
+    if (auto* match = llvm::dyn_cast<Kind>(&instruction)) found.push_back(match);
+  return found;
+}
+
+inline llvm::SmallVector<llvm::CallInst*> find_calls(llvm::Function& function,
+                                                     translate::Builtin builtin) {
+  auto calls = find_all<llvm::CallInst>(function);
+  llvm::erase_if(calls, [&](auto* call) { return translate::builtin_of(call) != builtin; });
+  return calls;
+}
+
+/// A null `value` is for an instruction without a result.
+inline void replace(llvm::Instruction& instruction, llvm::Value* value) {
+  if (value != nullptr) instruction.replaceAllUsesWith(value);
+  instruction.eraseFromParent();
+}
+
+/// All that `pointer` may point into.
+inline llvm::SmallVector<const llvm::Value*> objects_of(const llvm::Value* pointer) {
+  llvm::SmallVector<const llvm::Value*> objects;
+  llvm::getUnderlyingObjects(pointer, objects, nullptr, /*MaxLookup=*/0);
+  return objects;
+}
+
+/// Every offset into `object` fits 32 bits with room to spare; see `LaunchFacts::small_buffers`.
+inline bool is_small_object(const llvm::Value* object, bool small_buffers) {
+  if (llvm::isa<llvm::AllocaInst, llvm::GlobalVariable>(object)) return true;
+  if (!llvm::isa<llvm::Argument>(object)) return false;
+  const unsigned space = object->getType()->getPointerAddressSpace();
+  return small_buffers || space == translate::private_space || space == translate::local_space;
+}
+
+} // namespace specfold::codegen::cpu

@@ -1,0 +1,92 @@
+// `p[i + 1]` is not `(p + i)[1]` to LLVM, because a 32-bit sum may wrap before it is extended. But
+// an access lies within its object, and in a small object that leaves no room for a wrap.
+
+#include "codegen/cpu/instructions.hpp"
+#include "codegen/cpu/prepare/prepare.hpp"
+
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/PatternMatch.h>
+
+namespace specfold::codegen::cpu {
+
+using namespace llvm;
+using namespace llvm::PatternMatch;
+
+namespace {
+
+constexpr std::int64_t max_offset = (std::int64_t{1} << 31) - LaunchFacts::small_buffer_bytes;
+constexpr unsigned max_depth = 6;
+
+/// Equal to the original index modulo 2^32.
+struct Sum {
+  Value* variable;
+  std::uint32_t constant = 0;
+};
+
+Sum split(IRBuilderBase& builder, Value* index, unsigned depth = 0) {
+  Value* left = nullptr;
+  Value* right = nullptr;
+  std::uint64_t number = 0;
+  if (match(index, m_ConstantInt(number)))
+    return {builder.getInt32(0), static_cast<std::uint32_t>(number)};
+  if (depth == max_depth) return {index};
+
+  if (match(index, m_AddLike(m_Value(left), m_Value(right)))) {
+    const Sum first = split(builder, left, depth + 1);
+    const Sum second = split(builder, right, depth + 1);
+    if (first.constant == 0 && second.constant == 0) return {index};
+    return {isa<ConstantInt>(right) ? first.variable
+                                    : builder.CreateAdd(first.variable, second.variable),
+            first.constant + second.constant};
+  }
+  if (match(index, m_Shl(m_Value(left), m_ConstantInt(number))) && number < 32)
+    number = std::uint64_t{1} << number;
+  else if (!match(index, m_Mul(m_Value(left), m_ConstantInt(number))))
+    return {index};
+  const Sum scaled = split(builder, left, depth + 1);
+  if (scaled.constant == 0) return {index};
+  return {builder.CreateMul(scaled.variable, builder.getInt32(number)),
+          static_cast<std::uint32_t>(scaled.constant * number)};
+}
+
+/// Rebuilds a chain of in-bounds steps without their constants, which it adds to `offset`.
+Value* strip_constants(IRBuilderBase& builder, Value* pointer, std::int64_t& offset) {
+  auto* step = dyn_cast<GetElementPtrInst>(pointer);
+  if (step == nullptr || !step->isInBounds() || step->getNumIndices() != 1) return pointer;
+  Value* base = strip_constants(builder, step->getPointerOperand(), offset);
+  Type* element = step->getSourceElementType();
+  const auto size = static_cast<std::int64_t>(step->getDataLayout().getTypeAllocSize(element));
+
+  Value* index = step->getOperand(1);
+  Value* narrow = nullptr;
+  if (match(index, m_ZExtOrSExt(m_Value(narrow))) && narrow->getType()->isIntegerTy(32)) {
+    const Sum sum = split(builder, narrow);
+    const std::int64_t bytes = static_cast<std::int32_t>(sum.constant) * size;
+    if (bytes != 0 && std::abs(bytes) < max_offset) {
+      offset += bytes;
+      index = builder.CreateSExt(sum.variable, index->getType());
+    }
+  }
+  if (base == step->getPointerOperand() && index == step->getOperand(1)) return pointer;
+  return builder.CreateGEP(element, base, index);
+}
+
+} // namespace
+
+void split_constant_offsets(Kernel& kernel) {
+  for (Instruction* access : find_all<Instruction>(*kernel.function)) {
+    Value* pointer = getLoadStorePointerOperand(access);
+    if (pointer == nullptr || !all_of(objects_of(pointer), [&](const Value* object) {
+          return is_small_object(object, kernel.facts().small_buffers);
+        }))
+      continue;
+    IRBuilder<> builder(access);
+    std::int64_t offset = 0;
+    Value* base = strip_constants(builder, pointer, offset);
+    if (base != pointer)
+      access->setOperand(isa<StoreInst>(access) ? 1 : 0,
+                         builder.CreatePtrAdd(base, builder.getInt64(offset)));
+  }
+}
+
+} // namespace specfold::codegen::cpu

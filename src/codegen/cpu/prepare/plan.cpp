@@ -1,0 +1,127 @@
+#include "codegen/cpu/compile.hpp"
+#include "codegen/cpu/instructions.hpp"
+#include "codegen/cpu/prepare/prepare.hpp"
+#include "support/fail.hpp"
+
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/Dominators.h>
+
+#include <bit>
+
+namespace specfold::codegen::cpu {
+
+using namespace llvm;
+using translate::Builtin;
+
+namespace {
+
+/// The vectorizer recurses once for each level of the block tree.
+constexpr std::size_t max_vectorized_blocks = 2000;
+/// For one vector. Wider copies of larger arrays would not stay in any cache.
+constexpr std::uint64_t max_spread_bytes = std::uint64_t{16} << 20;
+/// Rows shorter than this fill too little of a register.
+constexpr unsigned min_row_length = 4;
+/// Twice the width is twice the code to compile.
+constexpr std::size_t max_doubled_instructions = 600;
+
+/// Reads the same place on every round, without itself moving it on as a counter does.
+bool polls(const Instruction& instruction, const Loop& loop) {
+  if (!(instruction.isAtomic() || instruction.isVolatile()) || instruction.use_empty())
+    return false;
+  if (!loop.isLoopInvariant(instruction.getOperand(0))) return false;
+  const auto* update = dyn_cast<AtomicRMWInst>(&instruction);
+  if (update == nullptr) return true;
+  const auto* amount = dyn_cast<Constant>(update->getValOperand());
+  const bool counts = is_contained({AtomicRMWInst::Add, AtomicRMWInst::Sub, AtomicRMWInst::FAdd},
+                                   update->getOperation());
+  return !counts || (amount != nullptr && amount->isNullValue());
+}
+
+/// A lane that holds a lock cannot release it until the others leave the loop in which they wait.
+/// A loop that retries an exchange with what it last saw always lets one lane through.
+bool waits_for_others(const Loop& loop) {
+  bool is_polling = false;
+  for (const BasicBlock* block : loop.blocks()) {
+    for (const Instruction& instruction : *block) {
+      const auto* exchange = dyn_cast<AtomicCmpXchgInst>(&instruction);
+      if (exchange != nullptr && !loop.isLoopInvariant(exchange->getCompareOperand())) return false;
+      is_polling |= polls(instruction, loop);
+    }
+  }
+  return is_polling;
+}
+
+std::uint64_t private_bytes(Function& function) {
+  std::uint64_t bytes = 0;
+  for (const AllocaInst* array : find_all<AllocaInst>(function))
+    bytes += *array->getAllocationSize(function.getDataLayout());
+  return bytes;
+}
+
+std::string obstacle(const Kernel& kernel, const LoopInfo& loops) {
+  if (kernel.request.vector_width == 1) return "a vector width of 1 was asked for";
+  if (kernel.function->size() > max_vectorized_blocks)
+    return fmt::format("it has more than {} basic blocks", max_vectorized_blocks);
+  if (private_bytes(*kernel.function) * kernel.simd.lanes() > max_spread_bytes)
+    return "its private arrays are too large to copy for each lane";
+  if (any_of(loops.getLoopsInPreorder(), [](const Loop* loop) { return waits_for_others(*loop); }))
+    return "a loop may wait for another work-item through an atomic or volatile access";
+  return {};
+}
+
+/// Two registers for each value hide the latency of a chain of dependent operations, and halve the
+/// scalar work that surrounds them.
+unsigned preferred_width(const Kernel& kernel) {
+  const bool is_short = kernel.function->getInstructionCount() <= max_doubled_instructions;
+  return kernel.simd.lanes() * (is_short ? 2 : 1);
+}
+
+/// The widest that wastes at most a quarter of its lanes on a run of `length` work-items.
+unsigned fit_width(unsigned preferred, unsigned native, unsigned length) {
+  unsigned width = std::min(preferred, std::bit_ceil(length));
+  while (width > native && 4 * length < 3 * alignTo(length, width)) width /= 2;
+  return width;
+}
+
+} // namespace
+
+unsigned choose_sub_group_size(const Kernel& kernel) {
+  const auto required = kernel.request.info.required_sub_group_size;
+  if (required && !is_contained(vector_widths, *required))
+    fail(errc::kernel_not_supported, "the CPU has no sub-groups of size {}", *required);
+  const bool has_sub_groups = any_of(instructions(*kernel.function), [](const Instruction& call) {
+    const auto builtin = translate::builtin_of(&call);
+    return builtin >= Builtin::sub_group_width && builtin <= Builtin::sub_group_exclusive_scan;
+  });
+  if (required) return *required;
+  if (!has_sub_groups) return 0;
+  return kernel.request.vector_width != 0 ? kernel.request.vector_width : kernel.simd.lanes();
+}
+
+Plan plan_vectors(const Kernel& kernel, unsigned sub_group_size) {
+  const auto& size = kernel.facts().group_size;
+  const unsigned items = size[0] * size[1] * size[2];
+  if (sub_group_size != 0) {
+    const bool rows_fit = items != 0 && (size[0] % sub_group_size == 0 || size[0] == items);
+    return {{.width = sub_group_size, .is_linear = !rows_fit && sub_group_size != 1},
+            sub_group_size == 1 ? "its sub-groups have one work-item" : ""};
+  }
+
+  const DominatorTree dominators(*kernel.function);
+  const LoopInfo loops(dominators);
+  if (std::string reason = obstacle(kernel, loops); !reason.empty()) return {{}, std::move(reason)};
+  const unsigned asked = kernel.request.vector_width;
+  if (items == 0) return {{.width = asked != 0 ? asked : kernel.simd.lanes()}};
+  if (items == 1) return {{}, "its groups have one work-item"};
+
+  VectorShape shape;
+  while (size[shape.dimension] == 1) ++shape.dimension;
+  const unsigned row = size[shape.dimension];
+  if (row < min_row_length && row != items) shape = {.is_linear = true};
+  shape.width = asked != 0 ? asked
+                           : fit_width(preferred_width(kernel), kernel.simd.lanes(),
+                                       shape.is_linear ? items : row);
+  return {shape};
+}
+
+} // namespace specfold::codegen::cpu

@@ -1,0 +1,48 @@
+#pragma once
+
+// The stages that see one work-item, in the order in which they run.
+
+#include "codegen/cpu/kernel.hpp"
+
+#include <string>
+
+namespace specfold::codegen::cpu {
+
+/// Gives the function its extra arguments, and turns the work-item builtins into arithmetic on
+/// `Index` placeholders, the launch's facts and its context.
+void bind_launch(Kernel& kernel, unsigned sub_group_size);
+
+/// OpenCL gives an integer division by zero some value; LLVM deletes it and x86 traps.
+void guard_zero_divisors(Kernel& kernel);
+
+/// Marks the loops whose constant trip counts are worth unrolling in full.
+void choose_unrolling(Kernel& kernel);
+
+/// Turns copies and fills of a known length into loads and stores, which can be vectorized.
+void expand_memory_intrinsics(Kernel& kernel);
+
+/// Removes assumptions and lifetime markers, which would not hold for idle lanes.
+void drop_hints(Kernel& kernel);
+
+/// Moves constants out of 32-bit indices, so that neighbouring accesses share one address.
+void split_constant_offsets(Kernel& kernel);
+
+struct Plan {
+  VectorShape shape;
+  std::string fallback_reason;
+};
+
+/// The size of the kernel's sub-groups, or zero when it cannot tell them apart.
+unsigned choose_sub_group_size(const Kernel& kernel);
+Plan plan_vectors(const Kernel& kernel, unsigned sub_group_size);
+
+/// Expresses local IDs by vector and lane, and turns away the lanes that have no work-item.
+void assign_lanes(Kernel& kernel, const VectorShape& shape);
+
+/// Gives each lane its own copy of the private arrays. Returns one work-item's bytes.
+std::uint64_t spread_private_arrays(Kernel& kernel, unsigned width);
+
+/// For a width of one, where a work-item is alone in its sub-group.
+void lower_lone_sub_groups(Kernel& kernel);
+
+} // namespace specfold::codegen::cpu

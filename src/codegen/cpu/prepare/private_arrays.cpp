@@ -1,0 +1,149 @@
+// Where every access to a private array is in sight, the lanes' copies are interleaved element by
+// element, so that an index which all lanes share is one vector load. Otherwise the copies lie end
+// to end, and a pointer into one may go anywhere.
+
+#include "codegen/cpu/indices.hpp"
+#include "codegen/cpu/instructions.hpp"
+#include "codegen/cpu/prepare/prepare.hpp"
+#include "codegen/cpu/vectorize/lanes.hpp"
+
+#include <llvm/ADT/SetVector.h>
+#include <llvm/Analysis/Utils/Local.h>
+
+namespace specfold::codegen::cpu {
+
+using namespace llvm;
+
+namespace {
+
+std::uint64_t element_bytes(const Instruction& access) {
+  return access.getDataLayout().getTypeStoreSize(getLoadStoreType(&access)->getScalarType());
+}
+
+bool can_interleave(const Use& use, const AllocaInst& array) {
+  const auto* access = cast<Instruction>(use.getUser());
+  if (!isa<LoadInst, StoreInst>(access) || access->isAtomic() ||
+      use.getOperandNo() != (isa<StoreInst>(access) ? 1 : 0))
+    return false;
+  const Type* element = getLoadStoreType(access)->getScalarType();
+  const std::uint64_t bytes = element_bytes(*access);
+  return !element->isAggregateType() && !element->isIntegerTy(1) && isPowerOf2_64(bytes) &&
+         getLoadStoreAlignment(access) >= bytes &&
+         all_of(objects_of(use), [&](const Value* object) { return object == &array; });
+}
+
+/// Nothing if the array is used in any other way.
+std::optional<SmallVector<Instruction*>> plain_accesses(AllocaInst& array) {
+  SmallVector<Instruction*> accesses;
+  SetVector<Value*> pointers;
+  pointers.insert(&array);
+  for (std::size_t next = 0; next < pointers.size(); ++next) {
+    for (const Use& use : pointers[next]->uses()) {
+      auto* user = cast<Instruction>(use.getUser());
+      if (isa<GetElementPtrInst, AddrSpaceCastInst, PHINode, SelectInst>(user))
+        pointers.insert(user);
+      else if (can_interleave(use, array))
+        accesses.push_back(user);
+      else if (!isa<ICmpInst>(user))
+        return std::nullopt;
+    }
+  }
+  return accesses;
+}
+
+Value* offset_within(IRBuilderBase& builder, Value* pointer, AllocaInst& array) {
+  pointer = pointer->stripPointerCasts();
+  if (pointer == &array) return builder.getInt64(0);
+  if (auto* step = dyn_cast<GetElementPtrInst>(pointer))
+    return builder.CreateAdd(offset_within(builder, step->getPointerOperand(), array),
+                             emitGEPOffset(&builder, array.getDataLayout(), step));
+  return builder.CreatePtrDiff(builder.getInt8Ty(),
+                               builder.CreateAddrSpaceCast(pointer, array.getType()), &array);
+}
+
+class Spreader {
+public:
+  Spreader(AllocaInst& array, unsigned width) : array_(array), width_(width), builder_(&array) {}
+
+  void interleave(ArrayRef<Instruction*> accesses) {
+    for (const Instruction* access : accesses) unit_ = std::max(unit_, element_bytes(*access));
+    allocate(Align(unit_));
+    for (Instruction* access : accesses) redirect(*access);
+  }
+
+  void concatenate() {
+    const std::uint64_t size = allocate(array_.getAlign());
+    builder_.SetInsertPointPastAllocas(array_.getFunction());
+    replace(array_, builder_.CreateInBoundsPtrAdd(copies_, lane_times(size)));
+  }
+
+private:
+  /// Returns the size of one copy.
+  std::uint64_t allocate(Align alignment) {
+    const std::uint64_t size =
+        alignTo(*array_.getAllocationSize(array_.getDataLayout()), alignment);
+    copies_ = builder_.CreateAlloca(ArrayType::get(builder_.getInt8Ty(), size * width_), nullptr,
+                                    array_.getName());
+    copies_->setAlignment(std::max(alignment, Align(64)));
+    return size;
+  }
+
+  Value* lane_times(std::uint64_t bytes) {
+    Value* lane = builder_.CreateZExt(read_index(builder_, {Index::lane}, width_),
+                                      builder_.getInt64Ty(), "", /*IsNonNeg=*/true);
+    return builder_.CreateMul(lane, builder_.getInt64(bytes));
+  }
+
+  Value* address_of(Value* offset, std::uint64_t bytes) {
+    Value* within_unit =
+        bytes == unit_ ? builder_.getInt64(0) : builder_.CreateAnd(offset, unit_ - 1);
+    Value* row =
+        builder_.CreateMul(builder_.CreateSub(offset, within_unit), builder_.getInt64(width_));
+    Value* start = builder_.CreatePtrAdd(copies_, builder_.CreateAdd(row, within_unit));
+    return builder_.CreatePtrAdd(start, lane_times(unit_));
+  }
+
+  void redirect(Instruction& access) {
+    builder_.SetInsertPoint(&access);
+    Value* start = offset_within(builder_, getLoadStorePointerOperand(&access), array_);
+    Type* type = getLoadStoreType(&access);
+    const std::uint64_t bytes = element_bytes(access);
+    const bool is_load = isa<LoadInst>(access);
+
+    Values leaves = is_load ? Values(leaf_types(type).size())
+                            : split_into_leaves(builder_, access.getOperand(0));
+    for (auto [index, leaf] : enumerate(leaves)) {
+      Value* address =
+          address_of(builder_.CreateAdd(start, builder_.getInt64(index * bytes)), bytes);
+      if (is_load)
+        leaf = builder_.CreateAlignedLoad(type->getScalarType(), address, Align(bytes));
+      else
+        builder_.CreateAlignedStore(leaf, address, Align(bytes));
+    }
+    replace(access, is_load ? join_leaves(builder_, type, leaves) : nullptr);
+  }
+
+  AllocaInst& array_;
+  unsigned width_;
+  IRBuilder<> builder_;
+  AllocaInst* copies_ = nullptr;
+  std::uint64_t unit_ = 1; ///< The bytes of one lane that lie together.
+};
+
+} // namespace
+
+std::uint64_t spread_private_arrays(Kernel& kernel, unsigned width) {
+  std::uint64_t bytes = 0;
+  for (AllocaInst* array : find_all<AllocaInst>(*kernel.function)) {
+    bytes += *array->getAllocationSize(array->getDataLayout());
+    if (width == 1) continue;
+    Spreader spreader(*array, width);
+    if (const auto accesses = plain_accesses(*array))
+      spreader.interleave(*accesses);
+    else
+      spreader.concatenate();
+  }
+  return bytes;
+}
+
+} // namespace specfold::codegen::cpu

@@ -1,0 +1,96 @@
+#include "codegen/cpu/instructions.hpp"
+#include "codegen/cpu/prepare/prepare.hpp"
+
+#include <llvm/Analysis/AssumptionCache.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/ScalarEvolution.h>
+#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Transforms/Utils/LoopUtils.h>
+
+namespace specfold::codegen::cpu {
+
+using namespace llvm;
+
+namespace {
+
+// In instructions after unrolling. Each costs compile time, and saves only the loop's own counting
+// unless it also frees a private array to live in registers.
+constexpr std::uint64_t max_unrolled_size = 400;
+constexpr std::uint64_t max_unrolled_size_for_arrays = 4000;
+constexpr std::uint64_t max_register_array_bytes = 1024;
+
+struct Body {
+  std::uint64_t size = 0;
+  bool indexes_array = false;
+  bool is_branchy = false; ///< It has inner loops or conditions, whose copies gain little.
+};
+
+std::uint64_t size_of(const Instruction& instruction) {
+  if (translate::builtin_of(&instruction) == translate::Builtin::math) return 25;
+  return isa<PHINode, BranchInst, CastInst, GetElementPtrInst>(instruction) ? 0 : 1;
+}
+
+bool indexes_small_array(const Instruction& instruction, const Loop& loop, ScalarEvolution& scev) {
+  auto* pointer = const_cast<Value*>(getLoadStorePointerOperand(&instruction));
+  const auto* array =
+      pointer != nullptr ? dyn_cast<AllocaInst>(getUnderlyingObject(pointer)) : nullptr;
+  if (array == nullptr ||
+      *array->getAllocationSize(instruction.getDataLayout()) > max_register_array_bytes)
+    return false;
+  const SCEV* address = scev.getSCEV(pointer);
+  return !scev.isLoopInvariant(address, &loop);
+}
+
+void mark(Loop& loop, StringRef property) {
+  LLVMContext& context = loop.getHeader()->getContext();
+  loop.setLoopID(makePostTransformationMetadata(
+      context, nullptr, {}, {MDNode::get(context, MDString::get(context, property))}));
+}
+
+/// Returns the loop as it will be once it has been unrolled, or not.
+Body choose(Loop& loop, const LoopInfo& loops, ScalarEvolution& scev) {
+  Body body;
+  for (Loop* inner : loop) {
+    const Body nested = choose(*inner, loops, scev);
+    body.size += nested.size;
+    body.is_branchy |= nested.is_branchy;
+  }
+  for (const BasicBlock* block : loop.blocks()) {
+    const bool is_own = loops.getLoopFor(block) == &loop;
+    body.is_branchy |= is_own && !loop.isLoopExiting(block) && succ_size(block) > 1;
+    for (const Instruction& instruction : *block) {
+      body.size += is_own ? size_of(instruction) : 0;
+      body.indexes_array = body.indexes_array || indexes_small_array(instruction, loop, scev);
+    }
+  }
+
+  const std::uint64_t trips = scev.getSmallConstantTripCount(&loop);
+  const bool is_asked = (hasUnrollTransformation(&loop) & TM_Enable) != 0;
+  std::uint64_t limit = body.is_branchy ? max_unrolled_size / 4 : max_unrolled_size;
+  if (body.indexes_array || is_asked) limit = max_unrolled_size_for_arrays;
+  const bool unrolls = trips != 0 && trips * body.size <= limit &&
+                       (hasUnrollTransformation(&loop) & TM_Disable) == 0;
+
+  mark(loop, unrolls ? "llvm.loop.unroll.full" : "llvm.loop.unroll.disable");
+  body.size *= unrolls ? trips : 1;
+  body.is_branchy |= !unrolls;
+  return body;
+}
+
+} // namespace
+
+void choose_unrolling(Kernel& kernel) {
+  Function& function = *kernel.function;
+  DominatorTree dominators(function);
+  LoopInfo loops(dominators);
+  if (loops.empty()) return;
+  const TargetLibraryInfoImpl no_library(function.getParent()->getTargetTriple());
+  TargetLibraryInfo library(no_library);
+  AssumptionCache assumptions(function);
+  ScalarEvolution scev(function, library, assumptions, dominators, loops);
+  for (Loop* loop : loops) choose(*loop, loops, scev);
+}
+
+} // namespace specfold::codegen::cpu

@@ -1,0 +1,59 @@
+#include "codegen/cpu/vectorize/widen.hpp"
+
+#include "translate/builtins.hpp"
+
+namespace specfold::codegen::cpu {
+
+using namespace llvm;
+using translate::Builtin;
+
+namespace {
+
+Value* copy_uniform(Lanes& lanes, Instruction& instruction) {
+  Instruction* copy = instruction.clone();
+  for (Use& operand : copy->operands()) operand = lanes.first(operand);
+  if (!isa<AllocaInst>(copy)) return lanes.builder.Insert(copy, instruction.getName());
+  BasicBlock& entry = lanes.builder.GetInsertBlock()->getParent()->getEntryBlock();
+  copy->insertInto(&entry, entry.begin());
+  return copy;
+}
+
+Values vector_form(Lanes& lanes, Instruction& instruction) {
+  if (auto* load = dyn_cast<LoadInst>(&instruction)) return widen_load(lanes, *load);
+  if (auto* atomic = dyn_cast<AtomicRMWInst>(&instruction)) return widen_atomic(lanes, *atomic);
+  if (auto* store = dyn_cast<StoreInst>(&instruction)) {
+    widen_store(lanes, *store);
+    return {};
+  }
+  if (auto leaves = widen_computation(lanes, instruction)) return *leaves;
+  return replicate(lanes, instruction);
+}
+
+} // namespace
+
+void widen(Lanes& lanes, Instruction& instruction) {
+  switch (translate::builtin_of(&instruction).value_or(Builtin::math)) {
+  // The lanes of a vector already move in step.
+  case Builtin::sub_group_barrier: return;
+  case Builtin::sub_group_ballot:
+  case Builtin::sub_group_reduce:
+    return lanes.define(&instruction,
+                        {.first = widen_sub_group(lanes, cast<CallInst>(instruction))});
+  case Builtin::sub_group_shuffle:
+  case Builtin::sub_group_inclusive_scan:
+  case Builtin::sub_group_exclusive_scan:
+    return lanes.define(&instruction,
+                        {.leaves = {widen_sub_group(lanes, cast<CallInst>(instruction))}});
+  default: break;
+  }
+
+  if (!lanes.varies(&instruction))
+    return lanes.define(&instruction, {.first = copy_uniform(lanes, instruction)});
+
+  const auto stride = lanes.strides.of(&instruction);
+  Values leaves = stride && stride->is_exact() ? Values() : vector_form(lanes, instruction);
+  lanes.define(&instruction, stride ? follow_stride(lanes, instruction, std::move(leaves))
+                                    : Widened{.leaves = std::move(leaves)});
+}
+
+} // namespace specfold::codegen::cpu
