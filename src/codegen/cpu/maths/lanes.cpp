@@ -29,6 +29,16 @@ Lanes Lanes::compare(CmpInst::Predicate predicate, Operand other) const {
   return with(builder().CreateCmp(predicate, value_, other.as(type())));
 }
 
+Lanes Lanes::bits() const {
+  Type* integer = builder().getIntNTy(type()->getScalarSizeInBits());
+  return with(builder().CreateBitCast(value_, type()->getWithNewType(integer)));
+}
+
+Lanes Lanes::from_bits(Lanes bits) const {
+  return with(builder().CreateBitCast(bits.value(), type()));
+}
+
+Lanes Lanes::operator!() const { return with(builder().CreateNot(value_)); }
 Lanes Lanes::operator-() const { return with(builder().CreateFNeg(value_)); }
 
 Lanes Lanes::operator+(Operand other) const {
@@ -45,7 +55,7 @@ Lanes Lanes::operator&(Operand other) const { return apply(Instruction::And, oth
 Lanes Lanes::operator|(Operand other) const { return apply(Instruction::Or, other); }
 Lanes Lanes::operator^(Operand other) const { return apply(Instruction::Xor, other); }
 Lanes Lanes::operator<<(Operand other) const { return apply(Instruction::Shl, other); }
-Lanes Lanes::operator>>(Operand other) const { return apply(Instruction::AShr, other); }
+Lanes Lanes::operator>>(Operand other) const { return apply(Instruction::LShr, other); }
 
 Lanes Lanes::operator<(Operand other) const {
   return compare(is_integer() ? CmpInst::ICMP_SLT : CmpInst::FCMP_OLT, other);
@@ -70,6 +80,15 @@ Lanes copysign(Lanes magnitude, Lanes sign) {
 Lanes fma(Lanes x, Operand factor, Operand addend) {
   return x.with(x.builder().CreateFMA(x.value(), factor.as(x.type()), addend.as(x.type())));
 }
+
+Lanes polynomial(Lanes x, ArrayRef<double> coefficients) {
+  Lanes sum = x.constant(coefficients.back());
+  for (const double coefficient : reverse(coefficients.drop_back())) sum = fma(sum, x, coefficient);
+  return sum;
+}
+
+Lanes at_most(Lanes x, double limit) { return select(x > limit, x.constant(limit), x); }
+Lanes at_least(Lanes x, double limit) { return select(x < limit, x.constant(limit), x); }
 
 Lanes select(Lanes condition, Lanes chosen, Operand otherwise) {
   return chosen.with(chosen.builder().CreateSelect(condition.value(), chosen.value(),

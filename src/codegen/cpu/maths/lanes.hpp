@@ -40,9 +40,19 @@ public:
   llvm::Type* type() const { return value_->getType(); }
   bool is_double() const { return type()->getScalarType()->isDoubleTy(); }
   unsigned count() const;
+  /// Whichever suits the type.
+  template <class T> T by_type(T for_float, T for_double) const {
+    return is_double() ? for_double : for_float;
+  }
+  int mantissa_bits() const { return by_type(23, 52); }
+  int exponent_bias() const { return by_type(127, 1023); }
 
   Lanes with(llvm::Value* value) const { return {*emitter_, value}; }
   Lanes constant(double number) const { return with(Operand(number).as(type())); }
+
+  /// A float's bits as an integer, and the other way round.
+  Lanes bits() const;
+  Lanes from_bits(Lanes bits) const;
 
   Lanes operator-() const;
   Lanes operator+(Operand other) const;
@@ -53,7 +63,8 @@ public:
   Lanes operator|(Operand other) const;
   Lanes operator^(Operand other) const;
   Lanes operator<<(Operand other) const;
-  Lanes operator>>(Operand other) const;
+  Lanes operator>>(Operand other) const; ///< Shifts zeros in.
+  Lanes operator!() const;
 
   // False where either side is NaN.
   Lanes operator<(Operand other) const;
@@ -74,6 +85,11 @@ Lanes sqrt(Lanes x);
 Lanes rint(Lanes x);
 Lanes copysign(Lanes magnitude, Lanes sign);
 Lanes fma(Lanes x, Operand factor, Operand addend);
+Lanes polynomial(Lanes x, llvm::ArrayRef<double> coefficients); ///< Lowest power first.
+// These three let NaN through.
+Lanes at_most(Lanes x, double limit);
+Lanes at_least(Lanes x, double limit);
+inline Lanes clamp_magnitude(Lanes x, double limit) { return at_least(at_most(x, limit), -limit); }
 Lanes select(Lanes condition, Lanes chosen, Operand otherwise);
 
 /// `usual`, but for the lanes of `is_rare`, which get `rare()`. That runs only if there are any.

@@ -22,6 +22,8 @@ struct Routine {
   // The largest argument, or quotient of two, for which that bound holds.
   double float_limit = unlimited;
   double double_limit = unlimited;
+  /// SLEEF gives infinity for some results just under the largest number.
+  bool overflows_early = false;
 };
 
 constexpr auto routines = std::to_array<Routine>({
@@ -38,25 +40,25 @@ constexpr auto routines = std::to_array<Routine>({
     {"cospi", "u05"},
     {"erf", "u10"},
     {"erfc", "u15", 9, 26},
-    {"exp", "u10"},
+    {.name = "exp", .accuracy = "u10", .overflows_early = true},
     {"exp10", "u10"},
     {"exp2", "u10"},
     {"expm1", "u10"},
     {"fmod", "", 1e7, 1e15},
     {"hypot", "u35"},
-    {"lgamma", "u10"},
+    {.name = "lgamma", .accuracy = "u10", .overflows_early = true},
     {"log", "u10"},
     {"log10", "u10"},
     {"log1p", "u10", 1e37, 1e306},
     {"log2", "u10"},
-    {"pow", "u10"},
+    {.name = "pow", .accuracy = "u10", .overflows_early = true},
     {"remainder", "", 1e6, 1e15},
     {"sin", "u35"},
     {"sinh", "u35", 88, 709},
     {"sinpi", "u05"},
     {"tan", "u35"},
     {"tanh", "u35"},
-    {"tgamma", "u10"},
+    {"tgamma", "u10", 33, 170},
 });
 
 const Routine& find_routine(std::string_view name) {
@@ -126,10 +128,11 @@ Lanes call_library(StringRef name, ArrayRef<Lanes> arguments) {
   if (name.ends_with("pi")) return call_periodic(routine, x);
 
   const Lanes result = call_sleef(routine, arguments);
-  const double limit = x.is_double() ? routine.double_limit : routine.float_limit;
+  const auto ask_libm = [&] { return call_libm(routine, arguments); };
+  if (routine.overflows_early) return patch(result, abs(result).equals(unlimited), ask_libm);
+  const double limit = x.by_type(routine.float_limit, routine.double_limit);
   if (limit == unlimited) return result;
-  const Lanes size = abs(arguments.size() == 1 ? x : x / arguments.back());
-  return patch(result, size > limit, [&] { return call_libm(routine, arguments); });
+  return patch(result, abs(arguments.size() == 1 ? x : x / arguments.back()) > limit, ask_libm);
 }
 
 } // namespace specfold::codegen::cpu::maths

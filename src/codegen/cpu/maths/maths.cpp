@@ -1,11 +1,54 @@
 #include "codegen/cpu/maths/maths.hpp"
 
+#include "codegen/cpu/maths/elementary.hpp"
 #include "codegen/cpu/maths/library.hpp"
+
+#include <numbers>
+#include <optional>
 
 namespace specfold::codegen::cpu {
 
 using namespace llvm;
 using maths::Lanes;
+
+namespace {
+
+std::optional<Lanes> compute_inline(StringRef name, Lanes x, Lanes y) {
+  if (name == "rsqrt") return rsqrt(x);
+
+  if (!x.simd().has_fma) return std::nullopt;
+  if (name == "exp") return exp(x);
+  if (name == "exp2") return exp2(x);
+  if (name == "log") return log(x);
+  if (name == "log2") return log2(x);
+  if (name == "sin") return sin(x);
+  if (name == "cos") return cos(x);
+  if (name == "tanh") return tanh(x);
+
+  if (x.is_double()) return std::nullopt;
+  if (name == "tan") return tan(x);
+  if (name == "erf") return erf(x);
+  if (name == "erfc") return erfc(x);
+  if (name == "pow") return pow(x, y);
+  return std::nullopt;
+}
+
+Lanes compute(StringRef name, ArrayRef<Lanes> arguments) {
+  const Lanes x = arguments.front();
+  const Lanes y = arguments.back();
+  if (name == "native_divide") return x / y;
+  if (name == "native_sqrt") return sqrt(x);
+  if (name == "native_rsqrt") return estimate_rsqrt(x);
+  if (name == "native_exp10") return compute("exp2", x * (std::numbers::ln10 / std::numbers::ln2));
+  if (name == "native_log10") return compute("log2", x) * (std::numbers::ln2 / std::numbers::ln10);
+  if (name == "native_pow") return compute("exp2", y * compute("log2", x));
+  name.consume_front("native_");
+
+  if (const std::optional<Lanes> result = compute_inline(name, x, y)) return *result;
+  return call_library(name, arguments);
+}
+
+} // namespace
 
 Value* build_math(IRBuilderBase& builder, const Simd& simd, StringRef name,
                   ArrayRef<Value*> arguments) {
@@ -16,13 +59,7 @@ Value* build_math(IRBuilderBase& builder, const Simd& simd, StringRef name,
   const maths::Emitter emitter{builder, simd};
   SmallVector<Lanes, 2> operands;
   for (Value* argument : arguments) operands.emplace_back(emitter, builder.CreateFreeze(argument));
-  const Lanes x = operands.front();
-
-  name.consume_front("native_");
-  if (name == "divide") return (x / operands.back()).value();
-  if (name == "sqrt") return sqrt(x).value();
-  if (name == "rsqrt") return (x.constant(1) / sqrt(x)).value();
-  return call_library(name, operands).value();
+  return compute(name, operands).value();
 }
 
 } // namespace specfold::codegen::cpu

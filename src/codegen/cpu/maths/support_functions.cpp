@@ -24,6 +24,12 @@ int print_and_flush(const char* format, ...) {
   return std::fflush(stdout) == 0 && written >= 0 ? 0 : -1;
 }
 
+/// `lgamma` itself would write to a global variable.
+template <class T> T log_gamma(T x) {
+  int sign = 0;
+  return static_cast<T>(lgamma_r(x, &sign));
+}
+
 template <class To, class From> To convert_number(From value) { return static_cast<To>(value); }
 
 template <class Function> void* address_of(Function* function) {
@@ -59,10 +65,15 @@ void* find_support_function(std::string_view name) {
       LIBM(asinh, double),
       LIBM(cosh, double),
       LIBM(erfc, double),
+      LIBM(exp, double),
       LIBM(fmod, double, double),
       LIBM(log1p, double),
+      LIBM(pow, double, double),
       LIBM(remainder, double, double),
       LIBM(sinh, double),
+      LIBM(tgamma, double),
+      {"lgamma", address_of(log_gamma<double>)},
+      {"lgammaf", address_of(log_gamma<float>)},
       // What LLVM calls where a processor lacks the instruction.
       LIBM(ceil, double),
       LIBM(floor, double),
