@@ -206,7 +206,9 @@ private:
     df_iterator_default_set<BasicBlock*> visited;
     visited.insert(starts_.begin(), starts_.end());
     visited.erase(starts_[region]);
-    return to_vector(depth_first_ext(starts_[region], visited));
+    SmallVector<BasicBlock*> blocks;
+    for (BasicBlock* block : depth_first_ext(starts_[region], visited)) blocks.push_back(block);
+    return blocks;
   }
 
   /// Returns the regions at which the copy stops.
