@@ -1,7 +1,9 @@
 specfold_layer(translate
-  arithmetic.cpp builtins.cpp composite.cpp control_flow.cpp conversion.cpp emit.cpp
-  instructions.cpp logic.cpp memory.cpp opencl_integer.cpp opencl_maths.cpp operation.cpp
-  reader.cpp refusals.cpp synchronization.cpp translate.cpp types.cpp work_item.cpp unfinished.cpp)
+  arithmetic.cpp builtins.cpp collective.cpp composite.cpp control_flow.cpp conversion.cpp
+  emit.cpp imports.cpp instructions.cpp logic.cpp memory.cpp opencl_decomposition.cpp
+  opencl_geometry.cpp opencl_integer.cpp opencl_maths.cpp opencl_printf.cpp opencl_vector.cpp
+  operation.cpp reader.cpp refusals.cpp sub_group.cpp synchronization.cpp translate.cpp types.cpp
+  work_item.cpp)
 target_link_libraries(specfold_translate PUBLIC specfold_llvm)
 # Each file is small beside the LLVM headers that all of them include.
 set_target_properties(specfold_translate PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

@@ -89,11 +89,8 @@ Value* quantize_to_half(const Operation& op) {
   return b.CreateSelect(subnormal, b.CreateCopySign(real(rounded, 0), rounded), rounded);
 }
 
-/// The bits of the float operand, rounded to even so that the lowest `dropped` are zero.
-Value* shorten_significand(const Operation& op, unsigned dropped) {
-  Builder& b = op.builder;
-  Value* value = op.floats(0);
-  op.require(value->getType()->getScalarType()->isFloatTy(), "its operand must have 32 bits");
+/// The bits of a float, rounded to even so that the lowest `dropped` are zero.
+Value* shorten_significand(Builder& b, Value* value, unsigned dropped) {
   Value* bits = bits_of(b, value);
   Value* odd = b.CreateAnd(b.CreateLShr(bits, dropped), 1);
   Value* rounded = b.CreateAdd(bits, b.CreateAdd(odd, whole(bits, (1 << (dropped - 1)) - 1)));
@@ -104,19 +101,14 @@ Value* shorten_significand(const Operation& op, unsigned dropped) {
 
 Outcome convert_short_float(const Operation& op) {
   Builder& b = op.builder;
-  if (op.opcode == OpRoundFToTF32INTEL) {
-    Value* bits = shorten_significand(op, 13);
-    return b.CreateBitCast(bits, op.value(0)->getType());
-  }
-  if (op.opcode == OpConvertFToBF16INTEL) {
-    Value* bits = b.CreateLShr(shorten_significand(op, 16), 16);
-    return b.CreateTrunc(bits, bits->getType()->getWithNewBitWidth(16));
-  }
-  if (op.opcode != OpConvertBF16ToFINTEL) return std::nullopt;
-  Type* source = op.integers(0)->getType();
-  op.require(source->isIntOrIntVectorTy(16), "its operand must have 16 bits");
-  Value* bits = b.CreateShl(b.CreateZExt(op.value(0), source->getWithNewBitWidth(32)), 16);
-  return b.CreateBitCast(bits, source->getWithNewType(b.getFloatTy()));
+  const auto operand = [&](Type* scalar) {
+    return op.value(0, op.numbers(0)->getType()->getWithNewType(scalar));
+  };
+  if (op.opcode == OpConvertFToBF16INTEL) return float_to_bfloat(b, operand(b.getFloatTy()));
+  if (op.opcode == OpConvertBF16ToFINTEL) return bfloat_to_float(b, operand(b.getInt16Ty()));
+  if (op.opcode != OpRoundFToTF32INTEL) return std::nullopt;
+  Value* value = operand(b.getFloatTy());
+  return b.CreateBitCast(shorten_significand(b, value, 13), value->getType());
 }
 
 Value* pointer_to_pointer(const Operation& op) {
@@ -160,6 +152,16 @@ Value* bitcast(const Operation& op) {
 }
 
 } // namespace
+
+Value* float_to_bfloat(Builder& b, Value* value) {
+  Value* bits = b.CreateLShr(shorten_significand(b, value, 16), 16);
+  return b.CreateTrunc(bits, bits->getType()->getWithNewBitWidth(16));
+}
+
+Value* bfloat_to_float(Builder& b, Value* value) {
+  Value* bits = b.CreateShl(b.CreateZExt(value, value->getType()->getWithNewBitWidth(32)), 16);
+  return b.CreateBitCast(bits, bits->getType()->getWithNewType(b.getFloatTy()));
+}
 
 Outcome translate_conversion(const Operation& op) {
   switch (op.opcode) {

@@ -172,29 +172,30 @@ void emit_if(Builder& builder, Value* condition, llvm::function_ref<void()> body
 
 Value* emit_loop(Builder& builder, Value* first, Value* end, Value* step, Value* state,
                  llvm::function_ref<Value*(Value* index, Value* state)> body) {
+  // Testing at the bottom lets constant propagation alone undo a loop of one pass.
   llvm::BasicBlock* before = builder.GetInsertBlock();
   llvm::BasicBlock* after = create_block(builder);
   llvm::BasicBlock* inside = create_block(builder);
-  llvm::BasicBlock* header = create_block(builder);
-  builder.CreateBr(header);
-
-  builder.SetInsertPoint(header);
-  llvm::PHINode* index = builder.CreatePHI(first->getType(), 2);
-  llvm::PHINode* current = state != nullptr ? builder.CreatePHI(state->getType(), 2) : nullptr;
-  builder.CreateCondBr(builder.CreateICmpULT(index, end), inside, after);
+  builder.CreateCondBr(builder.CreateICmpULT(first, end), inside, after);
 
   builder.SetInsertPoint(inside);
-  Value* next = body(index, current);
+  llvm::PHINode* index = builder.CreatePHI(first->getType(), 2);
+  llvm::PHINode* current = state != nullptr ? builder.CreatePHI(state->getType(), 2) : nullptr;
+  Value* next_state = body(index, current);
+  Value* next_index = builder.CreateAdd(index, step);
+  llvm::BasicBlock* latch = builder.GetInsertBlock();
+  builder.CreateCondBr(builder.CreateICmpULT(next_index, end), inside, after);
   index->addIncoming(first, before);
-  index->addIncoming(builder.CreateAdd(index, step), builder.GetInsertBlock());
-  if (current != nullptr) {
-    current->addIncoming(state, before);
-    current->addIncoming(next, builder.GetInsertBlock());
-  }
-  builder.CreateBr(header);
+  index->addIncoming(next_index, latch);
 
   builder.SetInsertPoint(after);
-  return current;
+  if (state == nullptr) return nullptr;
+  llvm::PHINode* last = builder.CreatePHI(state->getType(), 2);
+  for (llvm::PHINode* phi : {current, last}) {
+    phi->addIncoming(state, before);
+    phi->addIncoming(next_state, latch);
+  }
+  return last;
 }
 
 } // namespace specfold::translate

@@ -31,17 +31,16 @@ Outcome translate_opencl_geometry(const Operation& op, OpenClFunction function);
 Outcome translate_opencl_integer(const Operation& op, OpenClFunction function);
 Outcome translate_opencl_vector(const Operation& op, OpenClFunction function);
 Value* translate_printf(const Operation& op);
-/// An int for each component of the result.
-Value* exponent_argument(const Operation& op, std::size_t index);
-Value* translate_opencl(const Operation& op, OpenClFunction function);
 /// A call to a function that the module leaves for a device library to define.
 Value* translate_import(const Operation& op, std::string_view name);
+Value* translate_opencl(const Operation& op, OpenClFunction function);
 
 /// Translates any instruction but a label, a phi or a terminator, and defines its result.
 void translate_instruction(Reader& reader, const Instruction& instruction);
 /// Translates the instruction inside an `OpSpecConstantOp`.
 Value* translate_expression(Reader& reader, const Instruction& instruction);
 
+// control_flow.cpp
 /// Writes the body of `function` at the builder's position, and leaves the builder after it.
 /// Returns its result, or null if it has none.
 Value* inline_function(Reader& reader, const spirv::Function& function, Values arguments);
@@ -49,18 +48,39 @@ Value* translate_call(const Operation& op);
 bool has_attribute(const spirv::Module& module, Id parameter,
                    spv::FunctionParameterAttribute attribute);
 
+// work_item.cpp
 /// The contents of a built-in variable; null when `variable` is anything else.
 Value* read_built_in(Reader& reader, Id variable);
 /// Of a scalar built-in variable, as an i64, or as an i32 if it concerns sub-groups.
 Value* work_item_query(Builder& builder, spv::BuiltIn which);
 /// The number of work-items in the group, as an i64.
 Value* group_size(Builder& builder);
-/// An i64 with a bit for each lane that this sub-group has.
-Value* present_lanes(Builder& builder);
-/// An i64 of lanes as the four 32-bit words that SPIR-V uses.
-Value* ballot_vector(Builder& builder, Value* mask);
 
-void store(Reader& reader, Value* value, Value* pointer, llvm::Align alignment);
+// sub_group.cpp. A set of lanes is an i64, and a lane is an i32.
+Value* present_lanes(Builder& builder);
+Value* has_lane(Builder& builder, Value* lanes, Value* lane);
+Value* ballot(Builder& builder, Value* condition);
+/// A set of lanes as the four 32-bit words that SPIR-V uses.
+Value* ballot_vector(Builder& builder, Value* lanes);
+/// Takes scalars and vectors of any width.
+Value* shuffle(Builder& builder, Value* value, Value* lane);
+
+// synchronization.cpp
 void work_group_barrier(Reader& reader);
+void sub_group_barrier(Reader& reader);
+
+// memory.cpp
+void store(Reader& reader, Value* value, Value* pointer, llvm::Align alignment);
+
+// conversion.cpp. A bfloat16 is held in an i16.
+Value* float_to_bfloat(Builder& builder, Value* value);
+Value* bfloat_to_float(Builder& builder, Value* value);
+
+// opencl_maths.cpp
+/// An int for each component of the result.
+Value* exponent_argument(const Operation& op, std::size_t index);
+
+// opencl_decomposition.cpp
+Value* scale_by_power_of_two(Builder& builder, Value* x, Value* exponent);
 
 } // namespace specfold::translate

@@ -34,11 +34,15 @@ void Reader::begin(llvm::Function& kernel) {
   builder.SetInsertPoint(llvm::BasicBlock::Create(target.getContext(), "", &kernel));
 }
 
-void Reader::finish() {
+void Reader::initialize_variables() {
   while (!uninitialized_.empty()) {
     const auto [variable, initializer] = uninitialized_.pop_back_val();
     variable->setInitializer(constant(initializer, variable->getValueType()));
   }
+}
+
+void Reader::finish() {
+  initialize_variables();
   llvm::BasicBlock* body = prologue_->getNextNode();
   body->splice(body->begin(), prologue_);
   body->takeName(prologue_);

@@ -33,12 +33,16 @@ public:
   bool contracts = true;
   /// Whether the code so far lets one work-item see what another wrote.
   bool synchronizes = false;
+  /// The local memory that work-group collectives share; null until one needs it.
+  Value* exchange_slots = nullptr;
   /// The functions that are being inlined, outermost first.
   llvm::SmallVector<Id> call_stack;
 
   /// Points the builder at the start of `kernel`, which gets a prologue for its variables.
   void begin(llvm::Function& kernel);
-  /// Gives the module's variables their initializers, and joins the prologue to the body.
+  /// Gives the module's variables so far their initializers.
+  void initialize_variables();
+  /// Joins the prologue to the body.
   void finish();
 
   /// Constants and module-level variables are made when they are first asked for.

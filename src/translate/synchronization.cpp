@@ -120,11 +120,8 @@ void control_barrier(const Operation& op) {
                                (execution == Word(spv::Scope::Subgroup) ||
                                 may_ask_for(op, 2, Semantics::CrossWorkgroupMemory));
   if (reaches_further) fence(op, 1);
-  op.reader.synchronizes = true;
-  call_builtin(op.builder,
-               execution == Word(spv::Scope::Workgroup) ? Builtin::barrier
-                                                        : Builtin::sub_group_barrier,
-               op.builder.getVoidTy());
+  execution == Word(spv::Scope::Workgroup) ? work_group_barrier(op.reader)
+                                           : sub_group_barrier(op.reader);
   if (reaches_further) fence(op, 1);
 }
 
@@ -133,6 +130,11 @@ void control_barrier(const Operation& op) {
 void work_group_barrier(Reader& reader) {
   reader.synchronizes = true;
   call_builtin(reader.builder, Builtin::barrier, reader.builder.getVoidTy());
+}
+
+void sub_group_barrier(Reader& reader) {
+  reader.synchronizes = true;
+  call_builtin(reader.builder, Builtin::sub_group_barrier, reader.builder.getVoidTy());
 }
 
 Outcome translate_synchronization(const Operation& op) {

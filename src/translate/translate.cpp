@@ -6,6 +6,7 @@
 
 #include <llvm/IR/Verifier.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
+#include <llvm/Transforms/Utils/Local.h>
 
 namespace specfold::translate {
 namespace {
@@ -78,6 +79,16 @@ void verify_structure(const llvm::Function& kernel) {
     fail(errc::build, "its code is ill-formed: {}", report.substr(0, report.find('\n')));
 }
 
+/// Reading a built-in variable asks for all three dimensions, of which most kernels use one.
+void remove_unused(llvm::Function& kernel) {
+  llvm::EliminateUnreachableBlocks(kernel);
+  for (llvm::BasicBlock& block : llvm::reverse(kernel))
+    for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::reverse(block)))
+      if (llvm::isInstructionTriviallyDead(&instruction)) instruction.eraseFromParent();
+  for (llvm::Function& function : llvm::make_early_inc_range(*kernel.getParent()))
+    if (function.isDeclaration() && function.use_empty()) function.eraseFromParent();
+}
+
 } // namespace
 
 Translation translate(const spirv::Module& module, llvm::LLVMContext& context) {
@@ -101,7 +112,7 @@ Translation translate(const spirv::Module& module, llvm::LLVMContext& context) {
 
   mark_restricted(reader, source, kernel);
   verify_structure(kernel);
-  llvm::EliminateUnreachableBlocks(kernel);
+  remove_unused(kernel);
   return translation;
 }
 

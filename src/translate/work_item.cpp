@@ -59,18 +59,6 @@ Value* group_size(Builder& b) {
   return size;
 }
 
-Value* present_lanes(Builder& b) {
-  Value* absent = b.CreateSub(b.getInt32(64), work_item_query(b, BuiltIn::SubgroupSize));
-  return b.CreateLShr(b.getInt64(~0ULL), b.CreateZExt(absent, b.getInt64Ty()));
-}
-
-Value* ballot_vector(Builder& b, Value* mask) {
-  return generate(b, llvm::FixedVectorType::get(b.getInt32Ty(), 4), [&](unsigned index) {
-    return index < 2 ? b.CreateTrunc(b.CreateLShr(mask, 32 * index), b.getInt32Ty())
-                     : b.getInt32(0);
-  });
-}
-
 Value* work_item_query(Builder& b, BuiltIn which) {
   const auto narrow = [&](Value* value) {
     return b.CreateTrunc(value, b.getInt32Ty(), "", true, true);
