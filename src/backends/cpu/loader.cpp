@@ -76,8 +76,9 @@ std::shared_ptr<void> load_object(std::span<const std::byte> object, std::string
   // The ELF reader needs its input aligned.
   const Bytes aligned(object.begin(), object.end());
   llvm_host::with_context(errc::build, [&](llvm::LLVMContext&) {
-    auto graph = jitlink::createLinkGraphFromObject({as_text(aligned), "kernel"},
-                                                    std::make_shared<orc::SymbolStringPool>());
+    // The names that `lookup` is given outlive the graph.
+    const auto names = std::make_shared<orc::SymbolStringPool>();
+    auto graph = jitlink::createLinkGraphFromObject({as_text(aligned), "kernel"}, names);
     if (graph)
       jitlink::link(std::move(*graph), std::make_unique<Linker>(*linked, symbol));
     else
