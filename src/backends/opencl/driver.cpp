@@ -4,6 +4,10 @@
 
 #include <dlfcn.h>
 
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+
 namespace specfold::backend::opencl {
 namespace {
 
@@ -58,6 +62,21 @@ std::pair<errc, std::string> interpret(cl_int status) {
 const Functions& cl() {
   static const Functions functions = open_loader();
   return functions;
+}
+
+std::vector<Unavailable> broken_drivers() {
+  const char* chosen = std::getenv("OCL_ICD_VENDORS");
+  std::vector<Unavailable> broken;
+  std::error_code error;
+  for (std::filesystem::directory_iterator next(
+           chosen != nullptr && *chosen != '\0' ? chosen : "/etc/OpenCL/vendors", error);
+       next != end(next); next.increment(error)) {
+    std::string library;
+    if (next->path().extension() == ".icd" && std::getline(std::ifstream(next->path()), library) &&
+        dlopen(library.c_str(), RTLD_LAZY | RTLD_LOCAL) == nullptr)
+      broken.push_back({fmt::format("opencl ({})", next->path().string()), dlerror()});
+  }
+  return broken;
 }
 
 void check(cl_int status, std::string_view action) {

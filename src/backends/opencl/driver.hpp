@@ -2,6 +2,8 @@
 
 // OpenCL's C interface, from a loader that is opened at run time.
 
+#include "specfold/device.hpp"
+
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl_ext.h>
 
@@ -34,6 +36,9 @@ struct Functions {
 
 /// Throws `errc::platform` when there is no loader, or it is older than OpenCL 2.1.
 const Functions& cl();
+
+/// The drivers that are registered with the loader but cannot be opened. It skips them silently.
+std::vector<Unavailable> broken_drivers();
 
 /// Unless `status` is success, throws "OpenCL could not `action`" with the status's name.
 void check(cl_int status, std::string_view action);
