@@ -17,7 +17,7 @@ namespace {
 using ExecutablePtr = std::shared_ptr<const backend::Executable>;
 
 // Evicted code is freed once no `Kernel` that has launched it is left.
-constexpr std::size_t max_entries = 512;
+constexpr std::size_t max_entries = 256;
 constexpr std::size_t max_code_bytes = std::size_t{128} << 20;
 
 struct {

@@ -3,7 +3,6 @@
 #include "llvm_host/machine.hpp"
 #include "support/fail.hpp"
 
-#include <llvm/ADT/StringMap.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/ADT/StringMap.h>
 #include <llvm/MC/MCSubtargetInfo.h>
