@@ -16,3 +16,13 @@ file(GLOB api_tests CONFIGURE_DEPENDS api/*.cpp)
 if(api_tests)
   specfold_test(api specfold ${api_tests})
 endif()
+
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+set(pages cache.md constants.md cpp.md devices.md)
+list(TRANSFORM pages PREPEND ${PROJECT_SOURCE_DIR}/docs/)
+add_custom_command(OUTPUT docs.cpp
+  COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/docs/extract_cpp.py docs.cpp ${pages}
+  DEPENDS docs/extract_cpp.py ${pages}
+  VERBATIM)
+specfold_test(docs specfold docs.cpp)
+set_tests_properties(docs PROPERTIES ENVIRONMENT SPECFOLD_CACHE=off)
