@@ -4,6 +4,7 @@ project(specfold VERSION 0.1.0 LANGUAGES C CXX
 
 option(SPECFOLD_PYTHON "Build the Python package" OFF)
 option(SPECFOLD_TESTS "Build the tests, examples and benchmarks" OFF)
+set(SPECFOLD_SANITIZE "" CACHE STRING "Sanitizers for the runtime and its tests, as for -fsanitize")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -30,4 +31,8 @@ endif()
 if(SPECFOLD_TESTS)
   enable_testing()
   add_subdirectory(tests)
+  add_subdirectory(bench)
+endif()
+if(SPECFOLD_SANITIZE)
+  include(cmake/Sanitize.cmake)
 endif()

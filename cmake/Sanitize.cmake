@@ -1,0 +1,8 @@
+# Instruments the runtime and its tests. The compiler's layers stay as they are, to match the LLVM
+# that they link.
+foreach(target specfold_support specfold_cache specfold_runtime specfold_backend_cpu api_test)
+  target_compile_options(${target} PRIVATE -fsanitize=${SPECFOLD_SANITIZE} -fno-sanitize-recover=all -g1)
+endforeach()
+set_source_files_properties(src/backends/cpu/loader.cpp TARGET_DIRECTORY specfold_backend_cpu
+  PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
+target_link_options(api_test PRIVATE -fsanitize=${SPECFOLD_SANITIZE})
