@@ -33,9 +33,11 @@ public:
     reach_.for_each([&](const Instruction& instruction) { write_name(instruction); });
     reach_.for_each([&](const Instruction& instruction) { write_decorations(instruction.result); });
     write_globals();
+    // The kernel comes last. Khronos's translator wraps it around a function of the same name, and
+    // drivers see recursion unless they have met that one first.
     for (const bool imports : {true, false})
-      for (const Function* function : reach_.functions)
-        if (function->body.empty() == imports) write_function(*function);
+      for (auto next = reach_.functions.rbegin(); next != reach_.functions.rend(); ++next)
+        if ((*next)->body.empty() == imports) write_function(**next);
     return out_.finish(module_, new_ids_.size() + 1);
   }
 

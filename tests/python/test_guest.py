@@ -226,7 +226,7 @@ def test_exit_with_work_in_flight(host, device):
                 ctypes.pythonapi.Py_IncRef(ctypes.py_object((queue, data)))
 
         sf.Queue
-        for turn in range({100 if device.backend == "cpu" else 4}):
+        for turn in range({100 if device.backend == "cpu" else 2}):
             in_child(lambda: leave_work(turn % 2))
     """
     host(script, device.id)

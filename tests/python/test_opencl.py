@@ -13,7 +13,7 @@ typedef struct { global int* target; } Indirect;
 kernel void indirect(Indirect to, global const int* from) { *to.target = *from + 1; }
 kernel void halves(global half* data) { data[0] = data[1] * data[2]; }
 kernel void widen(global float* out, global const half* in) { *out = vload_half(0, in); }
-kernel void sample(read_only image2d_t image, global int* out) { *out = get_image_width(image); }
+kernel void sample(read_only image2d_t image, global float* to) { *to = get_image_width(image); }
 """
 
 
@@ -25,7 +25,7 @@ def only_opencl(request):
 
 def test_shared_virtual_memory_serves_too(python, opencl, tmp_path, device):
     module = tmp_path / "module.spv"
-    module.write_bytes(opencl(SOURCE).split()[0].binary)
+    module.write_bytes(opencl(SOURCE, options=["-cl-std=CL2.0"]).split()[0].binary)
     script = """
         import sys
         import numpy as np
@@ -44,7 +44,7 @@ def test_shared_virtual_memory_serves_too(python, opencl, tmp_path, device):
 
 
 def test_a_missing_feature_is_named_and_spoils_no_neighbour(opencl, queue):
-    bundle = opencl(SOURCE).build(queue.device)
+    bundle = opencl(SOURCE, options=["-cl-std=CL2.0"]).build(queue.device)
     data, out = queue.to_device(np.float16([1.5, 2, 3])), queue.empty(1, np.float32)
     with pytest.raises(sf.UnsupportedError, match=rf"(?i)'sample' for {queue.device.id}.*image"):
         queue.launch(bundle["sample"], [data, out], 1)
