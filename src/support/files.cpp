@@ -56,6 +56,10 @@ void write_file(const std::filesystem::path& path, std::span<const std::byte> co
     if (!write_whole(path, contents)) fail_to("write", path, errno);
     return;
   }
+  // It would replace a link too.
+  if (std::filesystem::is_symlink(path, ignored))
+    if (const auto target = std::filesystem::canonical(path, ignored); !target.empty())
+      return write_file(target, contents);
   static std::atomic<unsigned> serial;
   const auto partial = path.parent_path() / fmt::format(".{}-{}.partial", getpid(), serial++);
   if (!write_whole(partial, contents) || std::rename(partial.c_str(), path.c_str()) != 0) {
