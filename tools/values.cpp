@@ -36,10 +36,11 @@ std::optional<Value> parse_scalar(std::string_view text) {
   if (text == "false" || text == "False") return false;
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   if (text.starts_with("0x") || text.starts_with("0X"))
-    return parse_whole<std::uint64_t>(text.substr(2), 16);
-  if (const auto number = parse_whole<std::int64_t>(text)) return number;
-  if (const auto number = parse_whole<std::uint64_t>(text)) return number;
-  return parse_whole<double>(text);
+    if (const auto number = parse_whole<std::uint64_t>(text.substr(2), 16)) return *number;
+  if (const auto number = parse_whole<std::int64_t>(text)) return *number;
+  if (const auto number = parse_whole<std::uint64_t>(text)) return *number;
+  if (const auto number = parse_whole<double>(text)) return *number;
+  return std::nullopt;
 }
 
 template <class Stored> Stored stored_at(const Bytes& bytes, const Leaf& leaf) {
