@@ -36,10 +36,7 @@ public:
   }
 
   std::set<std::uint32_t> spec_ids_of(const EntryPoint& kernel) {
-    std::vector<Id> pending{kernel.function};
-    for (const ExecutionMode& mode : kernel.modes)
-      if (takes_ids(mode.form))
-        pending.insert(pending.end(), mode.operands.begin(), mode.operands.end());
+    std::vector<Id> pending = roots_of(kernel);
     std::unordered_set<Id> seen;
     std::set<std::uint32_t> ids;
     while (!pending.empty()) {

@@ -14,11 +14,11 @@ using enum spv::Op;
 
 class Extractor {
 public:
-  Extractor(const Module& module, const EntryPoint& kernel)
-      : module_(module), kernel_(kernel), reach_(find_reach(module, kernel)) {
+  Extractor(const Module& module, Reach reach, const EntryPoint* kernel)
+      : module_(module), kernel_(kernel), reach_(std::move(reach)) {
     if (!reach_.unknown.empty())
-      fail(errc::kernel_not_supported, "kernel '{}' uses {}, which is not supported", kernel.name,
-           reach_.unknown);
+      fail(errc::kernel_not_supported, "{} uses {}, which is not supported",
+           kernel ? fmt::format("kernel '{}'", kernel->name) : "a variable", reach_.unknown);
     for (const Instruction* set : reach_.instruction_sets) number(*set);
     reach_.for_each([&](const Instruction& instruction) { number(instruction); });
   }
@@ -28,7 +28,7 @@ public:
     for (const Instruction* set : reach_.instruction_sets) copy(*set);
     out_.add(OpMemoryModel, {static_cast<Word>(spv::AddressingModel::Physical64),
                              static_cast<Word>(spv::MemoryModel::OpenCL)});
-    write_entry_point();
+    if (kernel_) write_entry_point(*kernel_);
     write_source_language();
     reach_.for_each([&](const Instruction& instruction) { write_name(instruction); });
     reach_.for_each([&](const Instruction& instruction) { write_decorations(instruction.result); });
@@ -71,7 +71,7 @@ private:
     out_.add(annotation.form, operands_);
   }
 
-  void write_entry_point() {
+  void write_entry_point(const EntryPoint& kernel) {
     const bool lists_every_variable = module_.version() >= 0x10400;
     std::vector<Id> interface;
     for (const Instruction* global : reach_.globals)
@@ -80,9 +80,9 @@ private:
            global->operand(0) == static_cast<Word>(spv::StorageClass::Input)))
         interface.push_back(renumbered(global->result));
     out_.add(OpEntryPoint,
-             {static_cast<Word>(spv::ExecutionModel::Kernel), renumbered(kernel_.function)},
-             kernel_.name, interface);
-    for (const ExecutionMode& mode : kernel_.modes) annotate(kernel_.function, mode);
+             {static_cast<Word>(spv::ExecutionModel::Kernel), renumbered(kernel.function)},
+             kernel.name, interface);
+    for (const ExecutionMode& mode : kernel.modes) annotate(kernel.function, mode);
   }
 
   /// Drivers choose their library of built-in functions by it.
@@ -154,7 +154,7 @@ private:
   }
 
   const Module& module_;
-  const EntryPoint& kernel_;
+  const EntryPoint* kernel_;
   const Reach reach_;
   std::unordered_map<Id, Id> new_ids_;
   Writer out_;
@@ -165,7 +165,11 @@ private:
 } // namespace
 
 Module extract_kernel(const Module& module, const EntryPoint& kernel) {
-  return Extractor(module, kernel).run();
+  return Extractor(module, find_reach(module, kernel), &kernel).run();
+}
+
+Module extract_globals(const Module& module, std::span<const Id> globals) {
+  return Extractor(module, find_reach(module, globals), nullptr).run();
 }
 
 } // namespace specfold::spirv

@@ -14,6 +14,8 @@ constexpr std::uint32_t nesting = 255;
 constexpr std::uint64_t type_bytes = std::uint64_t{1} << 40;
 /// Of a value that is passed to a kernel or set as a constant.
 constexpr std::uint32_t value_bytes = 1U << 16;
+/// Of all the program-scope variables of a module.
+constexpr std::uint64_t variable_bytes = std::uint64_t{1} << 30;
 /// Of all the constants that freezing makes.
 constexpr std::uint64_t folded_members = std::uint64_t{1} << 22;
 /// Of the walks from all kernels through the functions that they call to the constants they read.

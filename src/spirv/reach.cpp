@@ -13,11 +13,8 @@ class ReachFinder {
 public:
   explicit ReachFinder(const Module& module) : module_(module) {}
 
-  Reach run(const EntryPoint& kernel) {
-    use(kernel.function);
-    for (const ExecutionMode& mode : kernel.modes)
-      if (takes_ids(mode.form))
-        for (const Id id : mode.operands) use(id);
+  Reach run(std::span<const Id> roots) {
+    for (const Id root : roots) use(root);
     // The lists grow as they are read.
     for (std::size_t index = 0; index < reach_.functions.size(); ++index)
       scan(*reach_.functions[index]);
@@ -81,8 +78,15 @@ private:
 
 } // namespace
 
-Reach find_reach(const Module& module, const EntryPoint& kernel) {
-  return ReachFinder(module).run(kernel);
+std::vector<Id> roots_of(const EntryPoint& kernel) {
+  std::vector<Id> roots{kernel.function};
+  for (const ExecutionMode& mode : kernel.modes)
+    if (takes_ids(mode.form)) roots.insert(roots.end(), mode.operands.begin(), mode.operands.end());
+  return roots;
+}
+
+Reach find_reach(const Module& module, std::span<const Id> roots) {
+  return ReachFinder(module).run(roots);
 }
 
 std::string_view import_name(const Module& module, Id id) {

@@ -24,7 +24,17 @@ struct Reach {
   }
 };
 
-Reach find_reach(const Module& module, const EntryPoint& kernel);
+/// A kernel's function, and the constants that its execution modes name.
+std::vector<Id> roots_of(const EntryPoint& kernel);
+
+Reach find_reach(const Module& module, std::span<const Id> roots);
+inline Reach find_reach(const Module& module, const EntryPoint& kernel) {
+  return find_reach(module, roots_of(kernel));
+}
+
+/// A module of just these globals and what they reach. As in `extract_kernel`, the new IDs ascend
+/// in the order of `Reach`.
+Module extract_globals(const Module& module, std::span<const Id> globals);
 
 /// Whether the operands of a decoration or an execution mode are IDs.
 inline bool takes_ids(spv::Op form) {

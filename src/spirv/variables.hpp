@@ -1,0 +1,39 @@
+#pragma once
+
+#include "specfold/reflection.hpp"
+#include "spirv/transform.hpp"
+
+namespace specfold::spirv {
+
+/// Whether a module, such as one kernel's, has a program-scope variable that can be written.
+bool has_program_variables(const Module& module);
+
+/// A module's writable program-scope variables, laid out in one block of global memory. Kernels
+/// are compiled apart, so the runtime owns the block and each kernel takes its address.
+class ProgramVariables {
+public:
+  static constexpr std::uint64_t alignment = 128;
+
+  /// Throws `errc::kernel_not_supported` for an initial value that points outside the block.
+  ProgramVariables(Module module, const SpecValues& values);
+
+  /// Never zero.
+  std::uint64_t size() const { return initial_.size(); }
+  /// What a block at `address` holds before the first launch.
+  Bytes initial_bytes(std::uint64_t address) const;
+
+  /// `frozen` is `kernel`, extracted and frozen with the same values. The result has no writable
+  /// variables, and one more parameter, at the end: a global pointer to the block.
+  Module bind(const EntryPoint& kernel, const Module& frozen) const;
+
+private:
+  class Initializer;
+
+  Module module_;
+  std::map<Id, std::uint64_t> offsets_;
+  Bytes initial_;
+  /// Where `initial_` holds a pointer, as an offset into the block.
+  std::vector<std::uint64_t> pointers_;
+};
+
+} // namespace specfold::spirv
