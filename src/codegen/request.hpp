@@ -29,12 +29,15 @@ struct LaunchFacts {
   bool small_buffers = false;
   /// There are at least `many_work_items`, so a GPU stays full if each thread runs several.
   bool plentiful = false;
+  /// There are `many_work_items`, and the buffers together hold at least `cache_bytes`.
+  bool outgrows_caches = false;
   /// Bit N is set when the size in dimension N is a multiple of `groups_per_tile` whole groups.
   std::uint8_t whole_tiles = 0;
 
   static constexpr unsigned pointer_alignment = 16;
   static constexpr std::uint64_t small_buffer_bytes = (1U << 31) - (1U << 24);
   static constexpr std::uint64_t many_work_items = 1 << 20;
+  static constexpr std::uint64_t cache_bytes = 32 << 20;
   static constexpr unsigned groups_per_tile = 8;
 
   bool has_group_size() const { return group_size[0] != 0; }

@@ -71,6 +71,7 @@ private:
       address = reinterpret_cast<std::uintptr_t>(memory->data());
       reach.begin = address;
       reach.end = address + memory->size();
+      packed_.buffer_bytes += memory->size();
       packed_.small_buffers &=
           Access::impl(*memory)->size <= codegen::LaunchFacts::small_buffer_bytes;
     } else if (const auto* raw = std::get_if<Pointer>(&value.held())) {

@@ -159,6 +159,7 @@ auto with_launch(const Device& device, const Kernel& kernel, const NdRange& rang
     facts.aligned_pointers = packed.aligned_pointers;
     facts.unaliased_pointers = packed.unaliased_pointers;
     facts.small_buffers = packed.small_buffers;
+    facts.outgrows_caches = facts.plentiful && packed.buffer_bytes >= facts.cache_bytes;
     return &code.executable(target.useful_facts(facts), block.data());
   };
   const backend::Executable* executable = choose_code();

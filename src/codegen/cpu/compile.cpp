@@ -2,7 +2,10 @@
 
 #include "codegen/cpu/finish/finish.hpp"
 #include "codegen/cpu/group/group_loops.hpp"
+#include "codegen/cpu/instructions.hpp"
 #include "codegen/cpu/prepare/prepare.hpp"
+#include "codegen/cpu/streaming.hpp"
+#include "codegen/cpu/vectorize/loop_shapes.hpp"
 #include "codegen/cpu/vectorize/vectorize.hpp"
 #include "llvm_host/guard.hpp"
 #include "llvm_host/machine.hpp"
@@ -72,13 +75,27 @@ private:
     if (shape.width == 1) return lower_lone_sub_groups(kernel_);
     run_passes(tidy_passes);
     run_passes(block_tree_passes);
+    if (outline_lane_loops(*kernel_.function, shape.width)) run_passes(block_tree_passes);
+    if (can_pace(shape)) pace_leaping_loops(*kernel_.function, shape.width);
+    choose_streaming(kernel_, shape);
     stage_done("lanes");
     vectorize(*kernel_.function, {shape.width, kernel_.simd, kernel_.facts().small_buffers});
+    inline_lane_loops(*kernel_.function);
     stage_done("vectorize");
   }
 
+  bool has_barriers() const {
+    return !find_calls(*kernel_.function, translate::Builtin::barrier).empty();
+  }
+
+  /// A group of a few vectors has no row to gain.
+  bool can_pace(const VectorShape& shape) const {
+    const auto& size = kernel_.facts().group_size;
+    return size[0] * size[1] * size[2] >= 4 * shape.width;
+  }
+
   void build_groups(const VectorShape& shape) {
-    if (kernel_.request.traits.observes_groups) {
+    if (has_barriers()) {
       run_passes(tidy_vector_passes);
       run_passes(block_tree_passes);
     }
@@ -89,6 +106,7 @@ private:
     lower_calls(kernel_);
     guard_division_overflow(kernel_);
     widen_masks(kernel_);
+    fence_streaming(kernel_);
     build_entry(kernel_, shape, scratch_, footprint_);
     run_passes("function(adce)");
     stage_done("entry");
@@ -125,6 +143,14 @@ private:
   Footprint footprint_;
 };
 
+std::unique_ptr<llvm::TargetMachine> create_machine(const Target& target) {
+  std::string features = target.features;
+  // The vectorizer decides what is worth a gather or a whole register; LLVM should not undo that.
+  if (llvm::Triple(target.triple).isX86()) features += ",+fast-gather,-prefer-256-bit";
+  return llvm_host::create_machine(target.triple, target.processor, features,
+                                   llvm::TargetOptions());
+}
+
 } // namespace
 
 Program compile(const Request& request, const Target& target, Output output) {
@@ -134,8 +160,7 @@ Program compile(const Request& request, const Target& target, Output output) {
 
   Program program;
   llvm_host::with_context(errc::build, [&](llvm::LLVMContext& context) {
-    const auto machine = llvm_host::create_machine(target.triple, target.processor, target.features,
-                                                   llvm::TargetOptions());
+    const auto machine = create_machine(target);
     program = Pipeline(request, *machine, context).run(output);
   });
   return program;

@@ -53,7 +53,8 @@ Simd Simd::of(const TargetMachine& machine) {
     return {.bits = 256,
             .has_fma = true,
             .narrowest_masked_access = 32,
-            .has_gather = true,
+            // The first two generations of Zen gather more slowly than they load lane by lane.
+            .has_gather = !is_contained({"znver1", "znver2"}, machine.getTargetCPU()),
             .is_x86 = true,
             .sleef_suffix = "avx2"};
   return {.is_x86 = true, .sleef_suffix = "sse2"};

@@ -1,7 +1,8 @@
 #include "codegen/cpu/finish/finish.hpp"
 #include "codegen/cpu/instructions.hpp"
+#include "codegen/cpu/vectorize/masks.hpp"
 
-#include <llvm/ADT/SmallVectorExtras.h>
+#include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/PatternMatch.h>
 
 namespace specfold::codegen::cpu {
@@ -15,26 +16,58 @@ bool is_mask(const Value* value) {
   return value->getType()->isVectorTy() && value->getType()->isIntOrIntVectorTy(1);
 }
 
+/// Makes a mask from other masks.
+bool is_logic(const Value* value) {
+  if (!is_mask(value)) return false;
+  const auto* instruction = dyn_cast<Instruction>(value);
+  return instruction != nullptr &&
+         (isa<PHINode, SelectInst, FreezeInst>(instruction) || instruction->isBitwiseLogicOp());
+}
+
 class MaskWidener {
 public:
+  explicit MaskWidener(const Simd& simd) : simd_(simd) {}
+
   void run(Function& function) {
-    auto masks = find_all<Instruction>(function);
-    erase_if(masks, [](const Instruction* value) { return !is_mask(value); });
-
-    SmallVector<Use*> distant;
-    for (Instruction* mask : masks)
-      for (Use& use : mask->uses())
-        if (const auto* user = cast<Instruction>(use.getUser());
-            !isa<PHINode>(user) && (isa<PHINode>(mask) || user->getParent() != mask->getParent()))
-          distant.push_back(&use);
-
-    const auto wide_forms = map_to_vector(distant, [&](Use* use) { return wide(*use); });
+    const auto all = find_all<Instruction>(function);
+    // In order, so that a long chain of masks needs no deep recursion.
+    for (Instruction* instruction : all)
+      if (is_logic(instruction)) wide(instruction);
     while (!unfinished_.empty()) finish(*unfinished_.pop_back_val());
-    for (const auto [use, form] : zip_equal(distant, wide_forms))
-      use->set(IRBuilder<>(cast<Instruction>(use->getUser())).CreateIsNeg(form));
+
+    for (Instruction* user : all) {
+      if (is_logic(user) || rewrite_test(*user)) continue;
+      for (Use& use : user->operands()) {
+        const auto* mask = dyn_cast<Instruction>(use);
+        if (mask != nullptr && is_mask(mask) &&
+            (!isa<CmpInst>(mask) || mask->getParent() != user->getParent()))
+          use.set(IRBuilder<>(user).CreateIsNeg(wide(use)));
+      }
+    }
   }
 
 private:
+  /// Whether any or all lanes are set: the registers are combined before their signs are read.
+  bool rewrite_test(Instruction& test) {
+    Value* mask = nullptr;
+    const APInt* bits = nullptr;
+    CmpPredicate predicate;
+    if (!match(&test, m_ICmp(predicate, m_BitCast(m_Value(mask)), m_APInt(bits))) ||
+        !is_mask(mask) || !ICmpInst::isEquality(predicate) ||
+        !(bits->isZero() || bits->isAllOnes()))
+      return false;
+    IRBuilder<> builder(&test);
+    Value* vector = wide(mask);
+    for (unsigned half = width_of(vector) / 2; half >= simd_.lanes(); half /= 2)
+      vector =
+          builder.CreateBinOp(bits->isZero() ? Instruction::Or : Instruction::And,
+                              slice(builder, vector, 0, half), slice(builder, vector, half, half));
+    test.replaceAllUsesWith(builder.CreateICmp(predicate,
+                                               mask_bits(builder, builder.CreateIsNeg(vector)),
+                                               builder.getInt(bits->trunc(width_of(vector)))));
+    return true;
+  }
+
   Value* wide(Value* mask) {
     if (Value* known = wide_.lookup(mask)) return known;
     Value* form = build(mask);
@@ -53,18 +86,31 @@ private:
     }
 
     builder.SetInsertPoint(instruction->getNextNode());
-    Value* left = nullptr;
-    Value* right = nullptr;
-    const auto combine = [&](Instruction::BinaryOps operation) {
-      Value* second = wide(right);
-      // A select hides its other operand's poison, which `and` and `or` would spread.
-      if (isa<SelectInst>(mask)) second = builder.CreateFreeze(second);
-      return builder.CreateBinOp(operation, wide(left), second);
-    };
-    if (match(mask, m_LogicalAnd(m_Value(left), m_Value(right)))) return combine(Instruction::And);
-    if (match(mask, m_LogicalOr(m_Value(left), m_Value(right)))) return combine(Instruction::Or);
-    if (match(mask, m_Xor(m_Value(left), m_Value(right)))) return combine(Instruction::Xor);
-    return builder.CreateSExt(mask, type);
+    if (is_logic(mask)) return build_logic(builder, *instruction);
+    Value* shared = getSplatValue(mask);
+    Value* extended = shared == nullptr
+                          ? builder.CreateSExt(mask, type)
+                          : builder.CreateVectorSplat(
+                                width_of(mask), builder.CreateSExt(shared, builder.getInt32Ty()));
+    // The fence costs nothing, and keeps instruction selection from narrowing the logic again.
+    Type* floats = FixedVectorType::get(builder.getFloatTy(), width_of(mask));
+    return builder.CreateBitCast(
+        builder.CreateArithmeticFence(builder.CreateBitCast(extended, floats), floats), type);
+  }
+
+  Value* build_logic(IRBuilderBase& builder, Instruction& logic) {
+    const auto operand = [&](unsigned index) { return wide(logic.getOperand(index)); };
+    if (isa<FreezeInst>(logic)) return builder.CreateFreeze(operand(0));
+    if (const auto* binary = dyn_cast<BinaryOperator>(&logic))
+      return builder.CreateBinOp(binary->getOpcode(), operand(0), operand(1));
+    if (!is_mask(logic.getOperand(0)))
+      return builder.CreateSelect(logic.getOperand(0), operand(1), operand(2));
+    // A select hides the poison of the arm that it does not take; `and` and `or` would spread it.
+    if (match(&logic, m_LogicalAnd()))
+      return builder.CreateAnd(operand(0), builder.CreateFreeze(operand(1)));
+    if (match(&logic, m_LogicalOr()))
+      return builder.CreateOr(operand(0), builder.CreateFreeze(operand(2)));
+    return builder.CreateSelect(builder.CreateIsNeg(operand(0)), operand(1), operand(2));
   }
 
   void finish(PHINode& phi) {
@@ -73,6 +119,7 @@ private:
       form->addIncoming(wide(value), block);
   }
 
+  const Simd& simd_;
   DenseMap<const Value*, Value*> wide_;
   SmallVector<PHINode*> unfinished_;
 };
@@ -80,7 +127,7 @@ private:
 } // namespace
 
 void widen_masks(Kernel& kernel) {
-  if (!kernel.simd.has_mask_registers) MaskWidener().run(*kernel.function);
+  if (!kernel.simd.has_mask_registers) MaskWidener(kernel.simd).run(*kernel.function);
 }
 
 } // namespace specfold::codegen::cpu

@@ -61,7 +61,10 @@ public:
 private:
   void split_at_barriers() {
     starts_.push_back(&function_.getEntryBlock());
-    for (CallInst* barrier : find_calls(function_, translate::Builtin::barrier)) {
+    // The earliest region runs first, and a real barrier must hold until all have left the others.
+    auto barriers = find_calls(function_, translate::Builtin::barrier);
+    partition(barriers, [](const CallInst* barrier) { return barrier->hasMetadata(pacing_mark); });
+    for (CallInst* barrier : barriers) {
       starts_.push_back(barrier->getParent()->splitBasicBlock(barrier, "resume"));
       barrier->eraseFromParent();
     }

@@ -5,6 +5,9 @@
 
 namespace specfold::codegen::cpu {
 
+/// Metadata on a barrier that only shapes the order of work, and that any vector may miss.
+inline constexpr llvm::StringLiteral pacing_mark = "specfold.pacing";
+
 /// Turns a function that runs one vector, in the form that `BlockTree` needs, into one that runs
 /// all vectors of a range of groups. No barrier, `Index` or private array on the stack is left.
 void build_group_loops(Kernel& kernel, const VectorShape& shape, Scratch& scratch);

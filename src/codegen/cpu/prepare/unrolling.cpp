@@ -1,12 +1,7 @@
+#include "codegen/cpu/analysis/evolution.hpp"
 #include "codegen/cpu/instructions.hpp"
 #include "codegen/cpu/prepare/prepare.hpp"
 
-#include <llvm/Analysis/AssumptionCache.h>
-#include <llvm/Analysis/LoopInfo.h>
-#include <llvm/Analysis/ScalarEvolution.h>
-#include <llvm/Analysis/TargetLibraryInfo.h>
-#include <llvm/IR/Dominators.h>
-#include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
 
 namespace specfold::codegen::cpu {
@@ -28,19 +23,19 @@ struct Body {
 };
 
 std::uint64_t size_of(const Instruction& instruction) {
-  if (translate::builtin_of(&instruction) == translate::Builtin::math) return 25;
+  // Maths, atomics and barriers each become far more code than they look.
+  if (translate::builtin_of(&instruction) || instruction.isAtomic()) return 25;
   return isa<PHINode, BranchInst, CastInst, GetElementPtrInst>(instruction) ? 0 : 1;
 }
 
-bool indexes_small_array(const Instruction& instruction, const Loop& loop, ScalarEvolution& scev) {
+bool indexes_small_array(const Instruction& instruction, const Loop& loop, Evolution& evolution) {
   auto* pointer = const_cast<Value*>(getLoadStorePointerOperand(&instruction));
   const auto* array =
       pointer != nullptr ? dyn_cast<AllocaInst>(getUnderlyingObject(pointer)) : nullptr;
   if (array == nullptr ||
       *array->getAllocationSize(instruction.getDataLayout()) > max_register_array_bytes)
     return false;
-  const SCEV* address = scev.getSCEV(pointer);
-  return !scev.isLoopInvariant(address, &loop);
+  return evolution.changes(pointer, *loop.getHeader());
 }
 
 void mark(Loop& loop, StringRef property) {
@@ -50,23 +45,23 @@ void mark(Loop& loop, StringRef property) {
 }
 
 /// Returns the loop as it will be once it has been unrolled, or not.
-Body choose(Loop& loop, const LoopInfo& loops, ScalarEvolution& scev) {
+Body choose(Loop& loop, Evolution& evolution) {
   Body body;
   for (Loop* inner : loop) {
-    const Body nested = choose(*inner, loops, scev);
+    const Body nested = choose(*inner, evolution);
     body.size += nested.size;
     body.is_branchy |= nested.is_branchy;
   }
   for (const BasicBlock* block : loop.blocks()) {
-    const bool is_own = loops.getLoopFor(block) == &loop;
+    const bool is_own = evolution.loops().getLoopFor(block) == &loop;
     body.is_branchy |= is_own && !loop.isLoopExiting(block) && succ_size(block) > 1;
     for (const Instruction& instruction : *block) {
       body.size += is_own ? size_of(instruction) : 0;
-      body.indexes_array = body.indexes_array || indexes_small_array(instruction, loop, scev);
+      body.indexes_array = body.indexes_array || indexes_small_array(instruction, loop, evolution);
     }
   }
 
-  const std::uint64_t trips = scev.getSmallConstantTripCount(&loop);
+  const std::uint64_t trips = evolution.trips(*loop.getHeader());
   const bool is_asked = (hasUnrollTransformation(&loop) & TM_Enable) != 0;
   std::uint64_t limit = body.is_branchy ? max_unrolled_size / 4 : max_unrolled_size;
   if (body.indexes_array || is_asked) limit = max_unrolled_size_for_arrays;
@@ -82,15 +77,8 @@ Body choose(Loop& loop, const LoopInfo& loops, ScalarEvolution& scev) {
 } // namespace
 
 void choose_unrolling(Kernel& kernel) {
-  Function& function = *kernel.function;
-  DominatorTree dominators(function);
-  LoopInfo loops(dominators);
-  if (loops.empty()) return;
-  const TargetLibraryInfoImpl no_library(function.getParent()->getTargetTriple());
-  TargetLibraryInfo library(no_library);
-  AssumptionCache assumptions(function);
-  ScalarEvolution scev(function, library, assumptions, dominators, loops);
-  for (Loop* loop : loops) choose(*loop, loops, scev);
+  Evolution evolution(*kernel.function);
+  for (Loop* loop : evolution.loops()) choose(*loop, evolution);
 }
 
 } // namespace specfold::codegen::cpu

@@ -1,4 +1,5 @@
 #include "codegen/cpu/maths/maths.hpp"
+#include "codegen/cpu/vectorize/masks.hpp"
 #include "codegen/cpu/vectorize/widen.hpp"
 #include "translate/builtins.hpp"
 
@@ -72,8 +73,7 @@ Values reinterpret(Lanes& lanes, BitCastInst& cast) {
   IRBuilder<>& builder = lanes.builder;
   const Values from = lanes.leaves(cast.getOperand(0));
   const auto to = leaf_types(cast.getType());
-  Value* memory = builder.CreateShuffleVector(from.size() == 1 ? from.front()
-                                                               : concatenateVectors(builder, from),
+  Value* memory = builder.CreateShuffleVector(concatenate(builder, from),
                                               createInterleaveMask(lanes.width(), from.size()));
   memory = builder.CreateBitCast(memory, FixedVectorType::get(to[0], lanes.width() * to.size()));
   Values leaves;

@@ -60,6 +60,10 @@ Value* join_leaves(IRBuilderBase& builder, Type* type, ArrayRef<Value*> leaves) 
 
 VectorType* Lanes::vector_of(Type* scalar) const { return FixedVectorType::get(scalar, width()); }
 
+std::optional<Stride> Lanes::stride_in_runs(const Value* value, unsigned length) {
+  return run_strides_.try_emplace(length, tree, divergence, length).first->second.of(value);
+}
+
 Value* Lanes::first(Value* original) const {
   return isa<Instruction>(original) ? widened_.at(original).first : original;
 }

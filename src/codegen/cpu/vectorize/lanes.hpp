@@ -4,6 +4,8 @@
 #include "codegen/cpu/control_flow.hpp"
 #include "codegen/cpu/simd.hpp"
 
+#include <map>
+
 namespace specfold::codegen::cpu {
 
 struct VectorizeOptions {
@@ -32,13 +34,14 @@ struct Widened {
 /// and what each value has become.
 class Lanes {
 public:
-  Lanes(llvm::LLVMContext& context, const Divergence& divergence, const Strides& strides,
-        const VectorizeOptions& options)
-      : builder(context), divergence(divergence), strides(strides), options(options) {}
+  Lanes(llvm::LLVMContext& context, const BlockTree& tree, const VectorizeOptions& options)
+      : builder(context), tree(tree), divergence(tree, across_lanes),
+        strides(tree, divergence, options.width), options(options) {}
 
   llvm::IRBuilder<> builder;
-  const Divergence& divergence;
-  const Strides& strides;
+  const BlockTree& tree;
+  const Divergence divergence;
+  const Strides strides;
   const VectorizeOptions& options;
   /// Never empty where code has an effect or could trap.
   llvm::Value* mask = nullptr;
@@ -46,6 +49,9 @@ public:
   unsigned width() const { return options.width; }
   bool varies(const llvm::Value* value) const { return divergence.varies(value); }
   llvm::VectorType* vector_of(llvm::Type* scalar) const;
+
+  /// The stride that `value` is likely to follow within each run of `length` lanes.
+  std::optional<Stride> stride_in_runs(const llvm::Value* value, unsigned length);
 
   void define(const llvm::Value* original, Widened widened) {
     widened_[original] = std::move(widened);
@@ -67,6 +73,7 @@ public:
 private:
   llvm::DenseMap<const llvm::Value*, Widened> widened_;
   Values temporaries_;
+  std::map<unsigned, Strides> run_strides_;
 };
 
 } // namespace specfold::codegen::cpu

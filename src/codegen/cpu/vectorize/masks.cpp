@@ -20,16 +20,6 @@ Value* mask_bits(IRBuilderBase& builder, Value* mask) {
   return builder.CreateBitCast(mask, builder.getIntNTy(width_of(mask)));
 }
 
-Value* any_lane(IRBuilderBase& builder, Value* mask) {
-  return is_full(mask) ? builder.getTrue() : builder.CreateIsNotNull(mask_bits(builder, mask));
-}
-
-Value* all_lanes(IRBuilderBase& builder, Value* mask) {
-  if (is_full(mask)) return builder.getTrue();
-  Value* bits = mask_bits(builder, mask);
-  return builder.CreateICmpEQ(bits, Constant::getAllOnesValue(bits->getType()));
-}
-
 Value* narrow_mask(IRBuilderBase& builder, Value* mask, Value* condition) {
   return is_full(mask) ? condition : builder.CreateLogicalAnd(mask, condition);
 }
@@ -50,6 +40,10 @@ void for_each_lane(IRBuilderBase& builder, Value* mask, function_ref<void(Value*
   BasicBlock* after = new_block(builder, "lanes_done");
   builder.CreateCondBr(builder.CreateIsNotNull(rest), header, after);
   builder.SetInsertPoint(after);
+}
+
+Value* concatenate(IRBuilderBase& builder, ArrayRef<Value*> vectors) {
+  return vectors.size() == 1 ? vectors.front() : concatenateVectors(builder, vectors);
 }
 
 Value* slice(IRBuilderBase& builder, Value* vector, unsigned first, unsigned count) {

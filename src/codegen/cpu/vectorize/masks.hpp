@@ -21,6 +21,8 @@ llvm::Value* narrow_mask(llvm::IRBuilderBase& builder, llvm::Value* mask, llvm::
 void for_each_lane(llvm::IRBuilderBase& builder, llvm::Value* mask,
                    llvm::function_ref<void(llvm::Value* lane)> body);
 
+llvm::Value* concatenate(llvm::IRBuilderBase& builder, llvm::ArrayRef<llvm::Value*> vectors);
+
 /// The `count` lanes of `vector` from `first` on.
 llvm::Value* slice(llvm::IRBuilderBase& builder, llvm::Value* vector, unsigned first,
                    unsigned count);

@@ -26,9 +26,8 @@ constexpr std::size_t max_speculated_instructions = 12;
 class Vectorizer {
 public:
   Vectorizer(Function& function, const VectorizeOptions& options)
-      : function_(function), tree_(function), divergence_(tree_, across_lanes),
-        strides_(tree_, divergence_, options.width),
-        lanes_(function.getContext(), divergence_, strides_, options), builder_(lanes_.builder),
+      : function_(function), tree_(function), lanes_(function.getContext(), tree_, options),
+        divergence_(lanes_.divergence), builder_(lanes_.builder),
         mask_type_(lanes_.vector_of(builder_.getInt1Ty())) {}
 
   void run() {
@@ -49,6 +48,8 @@ private:
     /// The mask of those waiting at a partial block; for any other, whether all are. Null when the
     /// block is only ever jumped to.
     AllocaInst* waiting = nullptr;
+    /// What `waiting` holds, where one varying branch alone leads here. It is easier to test.
+    Value* only_mask = nullptr;
   };
 
   AllocaInst* variable(Type* type, Value* initial) {
@@ -66,7 +67,7 @@ private:
   /// The same forms as the phi will have, each a variable.
   Widened declare_phi(const PHINode& phi) {
     const auto unset = [&](Type* type) { return variable(type, PoisonValue::get(type)); };
-    const auto stride = strides_.of(&phi);
+    const auto stride = lanes_.strides.of(&phi);
     Widened variables;
     if (stride) variables.first = unset(phi.getType());
     if (stride && stride->is_exact()) return variables;
@@ -136,8 +137,13 @@ private:
     if (branch == nullptr) return;
     if (branch->isConditional() && (is_speculated || divergence_.varies(branch))) {
       Value* taken = narrow_mask(builder_, lanes_.mask, lanes_.vector(branch->getCondition()));
-      record_edge(block, branch->getSuccessor(0), taken);
-      record_edge(block, branch->getSuccessor(1), builder_.CreateXor(lanes_.mask, taken));
+      const std::array masks{taken, builder_.CreateXor(lanes_.mask, taken)};
+      for (const auto [index, mask] : enumerate(masks)) {
+        const BasicBlock* target = branch->getSuccessor(index);
+        record_edge(block, target, mask);
+        if (target->hasNPredecessors(1) && tree_.parent(target) == block)
+          landings_[target].only_mask = mask;
+      }
       return;
     }
 
@@ -193,25 +199,29 @@ private:
   }
 
   void build_child(BasicBlock* block, Value* parent_mask) {
-    const auto [start, waiting] = landings_.at(block);
+    const Landing landing = landings_.at(block);
     const bool is_partial = divergence_.is_partial(block);
     const bool is_divergent_loop = is_partial && tree_.loop_headed_by(block) != nullptr;
     BasicBlock* after = new_block(builder_, "after");
+    const auto waiting = [&] {
+      return landing.only_mask != nullptr ? landing.only_mask : read(landing.waiting);
+    };
     const auto enter_if_waited_for = [&] {
-      builder_.CreateCondBr(is_partial ? any_lane(builder_, read(waiting)) : read(waiting),
-                            landings_.at(block).start, after);
+      builder_.CreateCondBr(is_partial ? any_lane(builder_, waiting()) : read(landing.waiting),
+                            landing.start, after);
     };
 
-    if (waiting == nullptr)
+    if (landing.waiting == nullptr)
       builder_.CreateBr(after);
     else if (is_divergent_loop || is_worth_speculating(block))
-      builder_.CreateBr(start);
+      builder_.CreateBr(landing.start);
     else
       enter_if_waited_for();
 
-    builder_.SetInsertPoint(start);
-    Value* mask = is_partial ? read(waiting) : parent_mask;
-    if (is_divergent_loop) builder_.CreateStore(Constant::getNullValue(mask_type_), waiting);
+    builder_.SetInsertPoint(landing.start);
+    Value* mask = is_partial ? waiting() : parent_mask;
+    if (is_divergent_loop)
+      builder_.CreateStore(Constant::getNullValue(mask_type_), landing.waiting);
     build_subtree(block, mask);
     if (is_divergent_loop)
       enter_if_waited_for();
@@ -222,9 +232,8 @@ private:
 
   Function& function_;
   BlockTree tree_;
-  Divergence divergence_;
-  Strides strides_;
   Lanes lanes_;
+  const Divergence& divergence_;
   IRBuilder<>& builder_;
   Type* mask_type_;
   DenseMap<const BasicBlock*, Landing> landings_;

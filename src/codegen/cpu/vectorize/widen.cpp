@@ -19,12 +19,8 @@ Value* copy_uniform(Lanes& lanes, Instruction& instruction) {
 }
 
 Values vector_form(Lanes& lanes, Instruction& instruction) {
-  if (auto* load = dyn_cast<LoadInst>(&instruction)) return widen_load(lanes, *load);
+  if (isa<LoadInst, StoreInst>(instruction)) return widen_access(lanes, instruction);
   if (auto* atomic = dyn_cast<AtomicRMWInst>(&instruction)) return widen_atomic(lanes, *atomic);
-  if (auto* store = dyn_cast<StoreInst>(&instruction)) {
-    widen_store(lanes, *store);
-    return {};
-  }
   if (auto leaves = widen_computation(lanes, instruction)) return *leaves;
   return replicate(lanes, instruction);
 }

@@ -16,8 +16,8 @@ Widened follow_stride(Lanes& lanes, llvm::Instruction& instruction, Values leave
 /// Arithmetic, comparisons, conversions and the handling of composites; nothing for the rest.
 std::optional<Values> widen_computation(Lanes& lanes, llvm::Instruction& instruction);
 
-Values widen_load(Lanes& lanes, llvm::LoadInst& load);
-void widen_store(Lanes& lanes, llvm::StoreInst& store);
+/// A load or a store.
+Values widen_access(Lanes& lanes, llvm::Instruction& instruction);
 Values widen_atomic(Lanes& lanes, llvm::AtomicRMWInst& atomic);
 
 /// A uniform value for a ballot or a reduction, and a vector for the others.

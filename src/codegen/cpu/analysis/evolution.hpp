@@ -1,0 +1,35 @@
+#pragma once
+
+#include <llvm/Analysis/AssumptionCache.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/ScalarEvolution.h>
+#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/IR/Dominators.h>
+
+namespace specfold::codegen::cpu {
+
+/// How values change from one round of a loop to the next.
+class Evolution {
+public:
+  explicit Evolution(llvm::Function& function);
+
+  llvm::LoopInfo& loops() { return loops_; }
+
+  // Zero when unknown.
+  unsigned trips(const llvm::BasicBlock& header);
+  unsigned max_trips(const llvm::BasicBlock& header);
+
+  bool changes(llvm::Value* value, const llvm::BasicBlock& header);
+  /// It moves by a step that is unknown, or at least `bytes` long.
+  bool may_leap(llvm::Value* pointer, const llvm::BasicBlock& header, std::uint64_t bytes);
+
+private:
+  llvm::DominatorTree dominators_;
+  llvm::LoopInfo loops_;
+  llvm::TargetLibraryInfoImpl no_library_;
+  llvm::TargetLibraryInfo library_;
+  llvm::AssumptionCache assumptions_;
+  llvm::ScalarEvolution scev_;
+};
+
+} // namespace specfold::codegen::cpu

@@ -1,0 +1,147 @@
+#include "codegen/cpu/streaming.hpp"
+#include "codegen/cpu/vectorize/access.hpp"
+#include "codegen/cpu/vectorize/masks.hpp"
+
+#include <llvm/ADT/SmallVectorExtras.h>
+#include <llvm/Analysis/VectorUtils.h>
+
+namespace specfold::codegen::cpu {
+
+using namespace llvm;
+
+namespace {
+
+/// Beyond this many elements a lane, loading them all and shuffling costs more than a gather.
+constexpr std::int64_t max_shuffled_pitch = 4;
+
+/// Shuffles go a register at a time, which LLVM lowers much faster than wider ones.
+std::int64_t chunk_lanes(const Access& access) {
+  const std::int64_t in_register = access.lanes.options.simd.bits / 8 / access.element_bytes;
+  return std::min<std::int64_t>(std::max(in_register, max_shuffled_pitch), access.lanes.width());
+}
+
+Values load_interleaved(const Access& access, std::int64_t pitch, Value* first) {
+  IRBuilder<>& builder = access.lanes.builder;
+  const std::int64_t width = access.lanes.width();
+  const std::int64_t chunk = chunk_lanes(access);
+  const std::int64_t last_start = (pitch - 1) * chunk;
+  Type* type = FixedVectorType::get(access.element, chunk);
+  SmallVector<Values> parts(access.count);
+  for (std::int64_t lane = 0; lane < width; lane += chunk) {
+    // The gap after the last lane may lie outside the object, so the last load steps back.
+    const std::int64_t back = lane + chunk == width ? pitch - access.count : 0;
+    Values loaded;
+    for (std::int64_t start = 0; start <= last_start; start += chunk) {
+      const std::int64_t index = (lane * pitch) + start - (start == last_start ? back : 0);
+      loaded.push_back(
+          builder.CreateAlignedLoad(type, access.element_at(first, index), access.alignment));
+    }
+    Value* memory = concatenate(builder, loaded);
+    for (const auto [leaf, part] : enumerate(parts)) {
+      auto picks = createStrideMask(leaf, pitch, chunk);
+      for (int& pick : picks) pick += pick >= last_start ? static_cast<int>(back) : 0;
+      part.push_back(builder.CreateShuffleVector(memory, picks));
+    }
+  }
+  return map_to_vector<4>(parts, [&](const Values& part) { return concatenate(builder, part); });
+}
+
+Values interleave(const Access& access) {
+  IRBuilder<>& builder = access.lanes.builder;
+  const Values leaves = access.stored();
+  const std::int64_t chunk = chunk_lanes(access);
+  Values pieces;
+  for (unsigned lane = 0; lane < access.lanes.width(); lane += chunk) {
+    const auto parts =
+        map_to_vector(leaves, [&](Value* leaf) { return slice(builder, leaf, lane, chunk); });
+    pieces.push_back(builder.CreateShuffleVector(concatenate(builder, parts),
+                                                 createInterleaveMask(chunk, access.count)));
+  }
+  return pieces;
+}
+
+/// Stores `pieces` end to end, past the caches if that was asked for and the address allows.
+Values store_whole(const Access& access, ArrayRef<Value*> pieces, Value* address) {
+  IRBuilder<>& builder = access.lanes.builder;
+  const std::int64_t length = width_of(pieces.front());
+  const auto store = [&](Align alignment, bool streams) {
+    for (const auto [index, piece] : enumerate(pieces)) {
+      const std::int64_t start = static_cast<std::int64_t>(index) * length;
+      StoreInst* store =
+          builder.CreateAlignedStore(piece, access.element_at(address, start),
+                                     commonAlignment(alignment, start * access.element_bytes));
+      if (streams) make_non_temporal(*store);
+    }
+    return Values();
+  };
+
+  const std::uint64_t line = MinAlign(length * access.element_bytes * pieces.size(), 64);
+  if (!should_stream(access.instruction) || line < 32) return store(access.alignment, false);
+  Value* low_bits =
+      builder.CreateAnd(builder.CreatePtrToInt(address, builder.getInt64Ty()), line - 1);
+  return if_likely(
+      builder, builder.CreateIsNull(low_bits), [&] { return store(Align(line), true); },
+      [&] { return store(access.alignment, false); });
+}
+
+Values store_contiguous(const Access& access, Value* vector, Value* address, Value* mask) {
+  IRBuilder<>& builder = access.lanes.builder;
+  // Without mask registers, a masked store costs many times a plain one.
+  const bool prefers_plain =
+      !access.lanes.options.simd.has_mask_registers || should_stream(access.instruction);
+  Value* is_plain = builder.getInt1(mask == nullptr);
+  if (mask != nullptr && prefers_plain) is_plain = all_lanes(builder, mask);
+  return if_likely(
+      builder, is_plain, [&] { return store_whole(access, vector, address); },
+      [&] {
+        builder.CreateMaskedStore(vector, address, access.alignment, mask);
+        return Values();
+      });
+}
+
+Value* load_contiguous(const Access& access, Value* address, Value* mask) {
+  IRBuilder<>& builder = access.lanes.builder;
+  Type* type = access.lanes.vector_of(access.element);
+  if (mask == nullptr) return builder.CreateAlignedLoad(type, address, access.alignment);
+  return builder.CreateMaskedLoad(type, address, access.alignment, mask,
+                                  Constant::getNullValue(type));
+}
+
+} // namespace
+
+bool has_dense_form(const Access& access, std::int64_t pitch) {
+  if (pitch == access.count || (pitch == -1 && access.count == 1)) return true;
+  const bool has_gaps = pitch > access.count && pitch <= max_shuffled_pitch &&
+                        pitch <= std::int64_t{access.lanes.width()};
+  return access.is_load && (pitch == 0 || has_gaps);
+}
+
+bool has_masked_form(const Access& access, std::int64_t pitch) {
+  const std::int64_t narrowest = access.lanes.options.simd.narrowest_masked_access;
+  return pitch == 0 || (access.count == 1 && std::abs(pitch) == 1 && narrowest != 0 &&
+                        8 * access.element_bytes >= narrowest);
+}
+
+Values access_densely(const Access& access, std::int64_t pitch, Value* first, Value* mask) {
+  IRBuilder<>& builder = access.lanes.builder;
+  if (pitch == 0) {
+    Values leaves = split_into_leaves(
+        builder, builder.CreateAlignedLoad(access.instruction.getType(), first, access.alignment));
+    for (Value*& leaf : leaves) leaf = access.lanes.splat(leaf);
+    return leaves;
+  }
+  if (pitch > 1)
+    return access.is_load ? load_interleaved(access, pitch, first)
+                          : store_whole(access, interleave(access), first);
+
+  const auto in_memory_order = [&](Value* vector) {
+    return vector != nullptr && pitch < 0 ? builder.CreateVectorReverse(vector) : vector;
+  };
+  Value* lowest = access.element_at(first, pitch < 0 ? 1 - std::int64_t{access.lanes.width()} : 0);
+  if (access.is_load)
+    return {in_memory_order(load_contiguous(access, lowest, in_memory_order(mask)))};
+  return store_contiguous(access, in_memory_order(access.stored().front()), lowest,
+                          in_memory_order(mask));
+}
+
+} // namespace specfold::codegen::cpu

@@ -1,0 +1,168 @@
+#include "codegen/cpu/vectorize/loop_shapes.hpp"
+
+#include "codegen/cpu/analysis/evolution.hpp"
+#include "codegen/cpu/analysis/strides.hpp"
+#include "codegen/cpu/group/group_loops.hpp"
+#include "codegen/cpu/instructions.hpp"
+#include "codegen/cpu/vectorize/lanes.hpp"
+
+#include <llvm/ADT/SetVector.h>
+#include <llvm/ADT/SmallVectorExtras.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+namespace specfold::codegen::cpu {
+
+using namespace llvm;
+
+namespace {
+
+/// A lane's share of a gather costs about as much as this many scalar instructions.
+constexpr unsigned gather_cost = 3;
+/// Shorter steps stay within the reach of the processor's prefetchers.
+constexpr std::uint64_t min_leap_bytes = 512;
+constexpr unsigned min_paced_trips = 16;
+/// Each is loaded and stored on every round.
+constexpr unsigned max_paced_phis = 4;
+
+class Loops {
+public:
+  Loops(Function& function, unsigned width)
+      : tree_(function), divergence_(tree_, across_lanes), strides_(tree_, divergence_, width) {}
+
+  SmallVector<Loop*> innermost() const {
+    auto loops = to_vector(tree_.loops().getLoopsInPreorder());
+    erase_if(loops, [](const Loop* loop) { return !loop->isInnermost(); });
+    return loops;
+  }
+
+  bool mostly_gathers(const Loop& loop) const {
+    if (!divergence_.is_partial(loop.getHeader()) || loop.getUniqueExitBlock() == nullptr)
+      return false;
+    unsigned gathers = 0;
+    unsigned work = 0;
+    for (const Instruction* instruction : contents(loop)) {
+      if (isa<CallInst>(instruction) && !isa<IntrinsicInst>(instruction)) return false;
+      const Value* pointer = getLoadStorePointerOperand(instruction);
+      gathers += pointer != nullptr && !strides_.of(pointer) ? 1 : 0;
+      work += isa<PHINode, BranchInst, CastInst, GetElementPtrInst>(instruction) ? 0 : 1;
+    }
+    return gathers * gather_cost >= work;
+  }
+
+  bool leaps(const Loop& loop, Evolution& evolution) const {
+    const auto varying_phis =
+        count_if(loop.getHeader()->phis(), [&](const PHINode& phi) { return !strides_.of(&phi); });
+    const unsigned trips = evolution.max_trips(*loop.getHeader());
+    if (varying_phis > max_paced_phis || (trips != 0 && trips < min_paced_trips)) return false;
+    return any_of(contents(loop), [&](Instruction* instruction) {
+      Value* pointer = getLoadStorePointerOperand(instruction);
+      if (pointer == nullptr || !isa<Argument>(getUnderlyingObject(pointer)) ||
+          pointer->getType()->getPointerAddressSpace() == translate::local_space)
+        return false;
+      const auto stride = strides_.of(pointer);
+      const auto size =
+          instruction->getDataLayout().getTypeStoreSize(getLoadStoreType(instruction));
+      return stride && stride->step == static_cast<std::int64_t>(size) &&
+             evolution.may_leap(pointer, *loop.getHeader(), min_leap_bytes);
+    });
+  }
+
+private:
+  static SmallVector<Instruction*> contents(const Loop& loop) {
+    SmallVector<Instruction*> all;
+    for (BasicBlock* block : loop.blocks()) append_range(all, make_pointer_range(*block));
+    return all;
+  }
+
+  BlockTree tree_;
+  Divergence divergence_;
+  Strides strides_;
+};
+
+/// The new function takes what the loop uses, and returns the phis of its exit.
+void outline(Loop& loop) {
+  BasicBlock* preheader = loop.getLoopPreheader();
+  BasicBlock* exit = loop.getUniqueExitBlock();
+  BasicBlock* onward = exit->splitBasicBlock(exit->getFirstNonPHIIt());
+  SmallSetVector<BasicBlock*, 8> blocks(from_range, loop.blocks());
+  blocks.insert(exit);
+  const auto is_outside = [&](const Value* value) {
+    const auto* instruction = dyn_cast<Instruction>(value);
+    return isa<Argument, GlobalVariable, ConstantExpr>(value) ||
+           (instruction != nullptr && !is_contained(blocks, instruction->getParent()));
+  };
+
+  SmallSetVector<Value*, 8> inputs;
+  for (BasicBlock* block : blocks)
+    for (Instruction& instruction : *block)
+      inputs.insert_range(make_filter_range(instruction.operand_values(), is_outside));
+  const Values outputs(make_pointer_range(exit->phis()));
+  const auto types = [](ArrayRef<Value*> values) {
+    return map_to_vector(values, [](Value* value) { return value->getType(); });
+  };
+  auto* results = StructType::get(exit->getContext(), types(outputs));
+  Function* function =
+      Function::Create(FunctionType::get(results, types(inputs.getArrayRef()), false),
+                       Function::InternalLinkage, "lane_loop", exit->getModule());
+
+  IRBuilder<> builder(BasicBlock::Create(exit->getContext(), "entry", function));
+  builder.CreateBr(loop.getHeader());
+  loop.getHeader()->replacePhiUsesWith(preheader, builder.GetInsertBlock());
+  for (BasicBlock* block : blocks)
+    function->splice(function->end(), preheader->getParent(), block->getIterator());
+  const auto is_moved = [&](const Use& use) {
+    const auto* user = dyn_cast<Instruction>(use.getUser());
+    return user != nullptr && user->getFunction() == function;
+  };
+  for (auto [input, argument] : zip_equal(inputs, function->args()))
+    input->replaceUsesWithIf(&argument, is_moved);
+
+  preheader->getTerminator()->setSuccessor(0, onward);
+  builder.SetInsertPoint(preheader->getTerminator());
+  Value* call = builder.CreateCall(function, inputs.getArrayRef());
+  for (const auto [index, output] : enumerate(outputs))
+    output->replaceAllUsesWith(builder.CreateExtractValue(call, index));
+
+  exit->getTerminator()->eraseFromParent();
+  builder.SetInsertPoint(exit);
+  Value* returned = PoisonValue::get(results);
+  for (const auto [index, output] : enumerate(outputs))
+    returned = builder.CreateInsertValue(returned, output, index);
+  builder.CreateRet(returned);
+}
+
+} // namespace
+
+bool outline_lane_loops(Function& function, unsigned width) {
+  const Loops loops(function, width);
+  auto chosen = loops.innermost();
+  erase_if(chosen, [&](const Loop* loop) { return !loops.mostly_gathers(*loop); });
+  for (Loop* loop : chosen) outline(*loop);
+  return !chosen.empty();
+}
+
+void inline_lane_loops(Function& function) {
+  for (CallInst* call : find_all<CallInst>(function)) {
+    Function* callee = call->getCalledFunction();
+    if (callee->isDeclaration()) continue;
+    InlineFunctionInfo info;
+    InlineFunction(*call, info);
+    callee->eraseFromParent();
+  }
+}
+
+void pace_leaping_loops(Function& function, unsigned width) {
+  const Loops loops(function, width);
+  auto chosen = loops.innermost();
+  if (chosen.empty()) return;
+  Evolution evolution(function);
+  erase_if(chosen, [&](const Loop* loop) { return !loops.leaps(*loop, evolution); });
+  for (const Loop* loop : chosen) {
+    IRBuilder<> builder(loop->getHeader(), loop->getHeader()->getFirstInsertionPt());
+    translate::call_builtin(builder, translate::Builtin::barrier, builder.getVoidTy())
+        ->setMetadata(pacing_mark, MDNode::get(function.getContext(), {}));
+  }
+}
+
+} // namespace specfold::codegen::cpu

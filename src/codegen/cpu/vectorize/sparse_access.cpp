@@ -1,0 +1,147 @@
+// Addresses that follow no one stride may still do so in short runs of lanes, as in the passes of
+// an FFT or where a vector spans several rows. A run of one lane is a gather or scatter done by
+// hand.
+
+#include "codegen/cpu/vectorize/access.hpp"
+#include "codegen/cpu/vectorize/addresses.hpp"
+#include "codegen/cpu/vectorize/masks.hpp"
+#include "codegen/cpu/vectorize/widen.hpp"
+
+#include <llvm/Analysis/VectorUtils.h>
+
+namespace specfold::codegen::cpu {
+
+using namespace llvm;
+
+namespace {
+
+struct Run {
+  unsigned lanes = 1;
+  bool is_one_address = false; ///< Otherwise its lanes are adjacent in memory.
+};
+
+class SparseAccess {
+public:
+  explicit SparseAccess(const Access& access)
+      : access_(access), lanes_(access.lanes), builder_(lanes_.builder),
+        indexed_(as_indexed(lanes_, access.pointer)) {}
+
+  Values build(bool is_rare) {
+    const Run run = is_rare ? Run() : longest_run();
+    const bool is_short_vector = access_.count * access_.element_bytes >= 16;
+    if (is_rare || (run.lanes == 1 && is_in_hardware() && !is_short_vector)) return in_any_case();
+    Value* fits = builder_.CreateAnd(forms_runs(run), all_lanes(builder_, lanes_.mask));
+    return if_likely(
+        builder_, fits, [&] { return access_.is_load ? load_runs(run) : store_runs(run); },
+        [&] { return in_any_case(); });
+  }
+
+private:
+  bool is_in_hardware() const {
+    const Simd& simd = lanes_.options.simd;
+    return access_.element_bytes >= 4 && (access_.is_load ? simd.has_gather : simd.has_scatter);
+  }
+
+  std::int64_t lane_bytes() const { return access_.count * access_.element_bytes; }
+
+  Run longest_run() const {
+    if (!indexed_ || lane_bytes() % indexed_->scale != 0) return {};
+    for (unsigned length = lanes_.width() / 2; length > 1; length /= 2) {
+      const auto stride = lanes_.stride_in_runs(access_.pointer, length);
+      if (stride && (stride->step == lane_bytes() || (stride->step == 0 && access_.is_load)))
+        return {length, stride->step == 0};
+    }
+    return {};
+  }
+
+  Value* forms_runs(Run run) {
+    if (run.lanes == 1) return builder_.getTrue();
+    const std::int64_t step = run.is_one_address ? 0 : lane_bytes() / indexed_->scale;
+    SmallVector<int, 64> leaders;
+    SmallVector<Constant*, 64> distances;
+    for (unsigned lane = 0; lane < lanes_.width(); ++lane) {
+      leaders.push_back(static_cast<int>(lane - (lane % run.lanes)));
+      distances.push_back(builder_.getInt32(step * (lane % run.lanes)));
+    }
+    Value* indices = builder_.CreateFreeze(indexed_->indices);
+    Value* expected = builder_.CreateAdd(builder_.CreateShuffleVector(indices, leaders),
+                                         ConstantVector::get(distances));
+    return all_lanes(builder_, builder_.CreateICmpEQ(indices, expected));
+  }
+
+  Value* address_of(unsigned lane) {
+    const auto stride = lanes_.strides.of(access_.pointer);
+    if (stride && (stride->is_exact() || (stride->sure_bits >= 32 && indexed_)))
+      return builder_.CreatePtrAdd(lanes_.first(access_.pointer),
+                                   builder_.getInt64(stride->step * lane));
+    if (!indexed_) return builder_.CreateExtractElement(lanes_.vector(access_.pointer), lane);
+    return indexed_->at(builder_, builder_.CreateExtractElement(indexed_->indices, lane));
+  }
+
+  Values load_runs(Run run) {
+    const unsigned loaded_lanes = run.is_one_address ? 1 : run.lanes;
+    Type* type = FixedVectorType::get(access_.element, loaded_lanes * access_.count);
+    Values pieces;
+    for (unsigned lane = 0; lane < lanes_.width(); lane += run.lanes)
+      pieces.push_back(builder_.CreateAlignedLoad(type, address_of(lane), access_.alignment));
+    Value* memory = concatenate(builder_, pieces);
+
+    Values leaves;
+    for (std::int64_t leaf = 0; leaf < access_.count; ++leaf) {
+      SmallVector<int, 64> picks;
+      for (unsigned lane = 0; lane < lanes_.width(); ++lane) {
+        const unsigned source = run.is_one_address ? lane / run.lanes : lane;
+        picks.push_back(static_cast<int>((source * access_.count) + leaf));
+      }
+      leaves.push_back(builder_.CreateShuffleVector(memory, picks));
+    }
+    return leaves;
+  }
+
+  Values store_runs(Run run) {
+    Value* memory =
+        builder_.CreateShuffleVector(concatenate(builder_, access_.stored()),
+                                     createInterleaveMask(lanes_.width(), access_.count));
+    for (unsigned lane = 0; lane < lanes_.width(); lane += run.lanes)
+      builder_.CreateAlignedStore(
+          slice(builder_, memory, lane * access_.count, run.lanes * access_.count),
+          address_of(lane), access_.alignment);
+    return {};
+  }
+
+  Values in_any_case() {
+    if (!is_in_hardware()) return replicate(lanes_, access_.instruction);
+    Type* type = lanes_.vector_of(access_.element);
+    const Values stored = access_.is_load ? Values() : access_.stored();
+    Values leaves;
+    for (std::int64_t leaf = 0; leaf < access_.count; ++leaf) {
+      if (access_.is_load)
+        leaves.push_back(builder_.CreateMaskedGather(type, addresses_of(leaf), access_.alignment,
+                                                     lanes_.mask, Constant::getNullValue(type)));
+      else
+        builder_.CreateMaskedScatter(stored[leaf], addresses_of(leaf), access_.alignment,
+                                     lanes_.mask);
+    }
+    return leaves;
+  }
+
+  Value* addresses_of(std::int64_t leaf) {
+    if (!indexed_) return access_.element_at(lanes_.vector(access_.pointer), leaf);
+    IndexedAddress moved = *indexed_;
+    moved.base = access_.element_at(moved.base, leaf);
+    return moved.at(builder_, moved.indices);
+  }
+
+  const Access& access_;
+  Lanes& lanes_;
+  IRBuilder<>& builder_;
+  std::optional<IndexedAddress> indexed_;
+};
+
+} // namespace
+
+Values access_sparsely(const Access& access, bool is_rare) {
+  return SparseAccess(access).build(is_rare);
+}
+
+} // namespace specfold::codegen::cpu
