@@ -37,3 +37,5 @@ target_link_options(specfold PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
   LINKER:--gc-sections LINKER:--as-needed LINKER:--build-id LINKER:-z,nodelete)
 set_target_properties(specfold PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+
+add_subdirectory(dpctl)

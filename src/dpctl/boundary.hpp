@@ -1,0 +1,85 @@
+#pragma once
+
+// dpctl's handles, and what each of its functions does at its edge.
+
+#include "specfold/bundle.hpp"
+#include "specfold/dpctl.h"
+#include "specfold/queue.hpp"
+#include "support/fail.hpp"
+
+struct DPCTLOpaqueSyclDevice : specfold::Device {};
+struct DPCTLDeviceVector : std::vector<specfold::Device> {};
+struct DPCTLOpaqueSyclKernelBundle : specfold::ExecutableBundle {};
+struct DPCTLOpaqueSyclKernel : specfold::Kernel {};
+
+struct DPCTLOpaqueSyclContext {
+  std::vector<specfold::Device> devices;
+  error_handler_callback* handler = nullptr;
+};
+
+struct DPCTLOpaqueSyclQueue : specfold::Queue {
+  DPCTLOpaqueSyclContext context; ///< With the queue's own handler, if it has one.
+  bool in_order = false;
+};
+
+struct DPCTLOpaqueSyclEvent : specfold::Event {
+  DPCTLSyclBackendType backend = DPCTL_UNKNOWN_BACKEND;
+  error_handler_callback* handler = nullptr;
+};
+
+namespace specfold::dpctl {
+
+/// Keeps the message of the exception being handled, and gives its code.
+errc record_failure() noexcept;
+
+/// What `body` returns; on failure null, false or zero.
+template <class Body> auto guarded(const Body& body) noexcept -> decltype(body()) {
+  try {
+    return body();
+  } catch (...) {
+    record_failure();
+    return decltype(body())();
+  }
+}
+
+template <class T> T& need(T* pointer, std::string_view name) {
+  if (pointer == nullptr) fail(errc::invalid, "`{}` is NULL", name);
+  return *pointer;
+}
+
+template <class T> std::span<T> need_array(T* first, std::size_t count, std::string_view name) {
+  return count == 0 ? std::span<T>() : std::span(&need(first, name), count);
+}
+
+inline std::span<const std::byte> need_bytes(const void* data, std::size_t size,
+                                             std::string_view name) {
+  return need_array(static_cast<const std::byte*>(data), size, name);
+}
+
+template <class Handle> Handle* copy_handle(Handle* handle) noexcept {
+  return guarded([&] { return new Handle(need(handle, "the handle")); });
+}
+
+DPCTLSyclBackendType backend_type(const Device& device);
+DPCTLSyclDeviceType device_type(const Device& device);
+/// The devices that match a mask of back ends and device types.
+std::vector<Device> matching_devices(int mask);
+void check_in_context(const DPCTLOpaqueSyclContext& context, const Device& device);
+
+/// From `address` to the end of the allocation that holds it, if one of ours does.
+std::optional<Memory> find_allocation(const void* address);
+
+/// Hands `command` the queue and the events to wait for, and gives a handle to its event.
+DPCTLSyclEventRef enqueue(DPCTLSyclQueueRef queue, const DPCTLSyclEventRef* deps, std::size_t ndeps,
+                          const auto& command) noexcept {
+  return guarded([&] {
+    const DPCTLOpaqueSyclQueue& target = need(queue, "queue");
+    std::vector<Event> after;
+    for (const DPCTLOpaqueSyclEvent* event : need_array(deps, ndeps, "deps"))
+      if (event != nullptr) after.push_back(*event);
+    return new DPCTLOpaqueSyclEvent{command(target, after), backend_type(target.device()),
+                                    target.context.handler};
+  });
+}
+
+} // namespace specfold::dpctl
