@@ -25,6 +25,7 @@ include(cmake/Dependencies.cmake)
 
 add_subdirectory(src)
 add_subdirectory(tools)
+include(cmake/Install.cmake)
 if(SPECFOLD_PYTHON)
   add_subdirectory(python)
 endif()

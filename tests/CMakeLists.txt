@@ -17,6 +17,9 @@ if(api_tests)
   specfold_test(api specfold ${api_tests})
 endif()
 
+specfold_test(capi specfold_dpctl capi/c_test.cpp capi/dpctl_test.cpp)
+add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/check_native.sh ${PROJECT_BINARY_DIR})
+
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 set(pages cache.md constants.md cpp.md devices.md)
 list(TRANSFORM pages PREPEND ${PROJECT_SOURCE_DIR}/docs/)
