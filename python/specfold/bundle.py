@@ -187,6 +187,16 @@ class InputBundle(_Bundle):
     def __copy__(self) -> InputBundle:
         return InputBundle(self._source.copy())
 
+    def __deepcopy__(self, memo: object) -> InputBundle:
+        return self.__copy__()
+
+    def __getstate__(self) -> bytes:
+        """A pickle holds the code and the values set; reading it needs no file or compiler."""
+        return _core.serialize(self._source.copy())
+
+    def __setstate__(self, state: bytes) -> None:
+        self._source = _core.deserialize(state)
+
     def __repr__(self) -> str:
         return f"<specfold.InputBundle of {list(self.kernels)}>"
 

@@ -145,6 +145,12 @@ void bind_toolchain(nb::module_& module) {
   module.def("to_spirv", spirv_modules<to_spirv>);
   module.def("specialize", spirv_modules<specialize>);
   module.def("split", spirv_modules<split>);
+  module.def("serialize", [](const InputBundle& bundle) {
+    return to_python(without_gil([&] { return serialize(bundle); }));
+  });
+  module.def("deserialize", [](const nb::bytes& saved) {
+    return without_gil([bytes = bytes_of(saved)] { return deserialize(bytes); });
+  });
   module.def(
       "disassemble", [](const nb::bytes& spirv) { return to_python(disassemble(bytes_of(spirv))); },
       "spirv"_a, "A SPIR-V module as text.");
