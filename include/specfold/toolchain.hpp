@@ -17,10 +17,11 @@ SPECFOLD_API std::vector<SpirvModule> specialize(const InputBundle& bundle);
 /// As `to_spirv`, but one module for each kernel, holding only the constants that it reads.
 SPECFOLD_API std::vector<SpirvModule> split(const InputBundle& bundle);
 
-/// The code, the table of constants and the values set, for a process that has no compiler or files.
+/// The code, the table of constants and the values set, for a process that has no compiler or
+/// files.
 SPECFOLD_API Bytes serialize(const InputBundle& bundle);
-/// Throws `errc::invalid` for damaged bytes or another format version. Like a pickle, the bytes must
-/// come from someone you trust.
+/// Throws `errc::invalid` for damaged bytes or another format version. Like a pickle, the bytes
+/// must come from someone you trust.
 SPECFOLD_API InputBundle deserialize(std::span<const std::byte> bytes);
 
 SPECFOLD_API std::string disassemble(std::span<const std::byte> spirv);

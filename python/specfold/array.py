@@ -99,21 +99,20 @@ class Array(_core.Buffer):
         parts = key if isinstance(key, tuple) else (key,)
         if len(parts) > self.ndim:
             raise IndexError(f"too many indices for an array of shape {self._shape}")
-        first, last, shape = 0, 0, []
+        first, last, shape, stepped = 0, 0, [], False
         for axis, extent in enumerate(self._shape):
             part = parts[axis] if axis < len(parts) else slice(None)
             taken = range(extent)[part]
             if isinstance(taken, range):
                 shape.append(len(taken))
-                if len(taken) > 1 and taken.step != 1:
-                    raise InvalidError(f"the view {key} is not contiguous")
+                stepped |= len(taken) > 1 and taken.step != 1
             else:
                 taken = range(taken, taken + 1)
             first = first * extent + taken.start
             last = last * extent + taken.start + len(taken) - 1
         if 0 in shape:
             first = 0
-        elif last - first + 1 != math.prod(shape):
+        elif stepped or last - first + 1 != math.prod(shape):
             raise InvalidError(f"the view {key} is not contiguous")
         return self._view(first * self.itemsize, tuple(shape), self._dtype)
 

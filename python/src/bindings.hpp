@@ -70,7 +70,8 @@ std::optional<Buffer> borrow_host_buffer(const Device& device, nb::handle object
 
 /// `queue` borrows other libraries' arrays. Errors name the parameter.
 Value to_argument(nb::handle object, const Kernel& kernel, std::size_t position, nb::handle queue);
-Value to_constant(nb::handle object, const Layout& layout);
+/// `layout` is that of `constant` or of one of its leaves. Errors name the constant.
+Value to_constant(nb::handle object, const ConstantInfo& constant, const Layout& layout);
 
 nb::object to_python(const Layout& layout);
 nb::object to_python(const KernelInfo& kernel);

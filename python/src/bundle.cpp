@@ -87,8 +87,9 @@ void bind_input_bundle(nb::module_& module) {
       .def(
           "set_constant",
           [](InputBundle& self, const ConstantKey& key, nb::handle object) {
+            const ConstantInfo& constant = self.constant(key);
             self.set_specialization_constant(
-                key, to_constant(object, layout_for(self.constant(key), key)));
+                key, to_constant(object, constant, layout_for(constant, key)));
           },
           "key"_a, "value"_a.none())
       .def("build", [](const InputBundle& self, const Device& device, unsigned vector_width,

@@ -11,24 +11,33 @@ namespace {
 
 using namespace std::chrono_literals;
 
+/// Whether the latest wait ended with Ctrl-C. The GIL guards it.
+bool interrupted = false;
+
 /// The native part of `specfold.Queue`.
 class QueueBase {
 public:
   QueueBase(const Device& device, const QueueOptions& options, nb::object stream_owner)
       : stream_owner_(std::move(stream_owner)),
-        queue_(without_gil([&] { return Queue(device, options); })) {}
+        queue_(without_gil([&] { return std::make_unique<Queue>(device, options); })) {}
   QueueBase(const QueueBase&) = delete;
   QueueBase& operator=(const QueueBase&) = delete;
   ~QueueBase() {
+    if (interrupted && Py_IsInitialized() == 0) {
+      // A script that Ctrl-C ended must not go on to wait for the same work.
+      std::ignore = queue_.release(); // NOLINT(bugprone-unused-return-value)
+      stream_owner_.release();
+      return;
+    }
     without_gil([&] { queue_.reset(); }); // Waits for the commands.
   }
 
   const Queue& operator*() const { return *queue_; }
-  const Queue* operator->() const { return &*queue_; }
+  const Queue* operator->() const { return queue_.get(); }
 
 private:
   nb::object stream_owner_;
-  std::optional<Queue> queue_;
+  std::unique_ptr<Queue> queue_;
 };
 
 /// Waits in short spells, between which Ctrl-C is seen.
@@ -38,8 +47,10 @@ template <class Waitable> bool wait(const Waitable& waitable, std::optional<doub
   for (;;) {
     const std::chrono::duration<double> left = seconds ? *seconds * 1s : spell;
     const auto next = left < spell ? duration_cast<std::chrono::nanoseconds>(left) : spell;
-    if (without_gil([&] { return waitable.wait_for(next); })) return true;
-    if (PyErr_CheckSignals() != 0) nb::raise_python_error();
+    const bool complete = without_gil([&] { return waitable.wait_for(next); });
+    interrupted = !complete && PyErr_CheckSignals() != 0;
+    if (interrupted) nb::raise_python_error();
+    if (complete) return true;
     if (seconds && left <= spell) return false;
     if (seconds) *seconds -= spell / 1.0s;
   }

@@ -96,9 +96,9 @@ bool agree(ScalarType held, ScalarType declared) {
 Value checked(const Buffer& buffer, const Parameter& parameter) {
   if (buffer.element && parameter.element && !agree(*buffer.element, *parameter.element)) {
     throw Error(errc::invalid,
-                fmt::format("the array holds {} but the parameter is {}; convert it, or pass "
-                            "array.view('u1') to have its bytes reinterpreted",
-                            to_string(*buffer.element), parameter.layout.spelling));
+                fmt::format("the array holds {}; convert it, or pass array.view('u1') to have its "
+                            "bytes reinterpreted",
+                            to_string(*buffer.element)));
   }
   return buffer.memory;
 }
@@ -117,11 +117,17 @@ Value to_pointer(nb::handle object, const Parameter& parameter, nb::handle queue
   return to_value(pointer, parameter.layout, queue);
 }
 
-[[noreturn]] void refuse(const KernelInfo& kernel, std::size_t position, std::string_view reason) {
-  const std::string& name = kernel.parameters[position].name;
-  throw Error(errc::kernel_argument,
-              fmt::format("argument {}{} of kernel '{}': {}", position,
-                          name.empty() ? "" : fmt::format(" ('{}')", name), kernel.name, reason));
+/// The message of the error being handled, if it is one of ours from C++ or Python. Rethrows
+/// others.
+std::string current_refusal() {
+  try {
+    throw;
+  } catch (const Error& error) {
+    return error.what();
+  } catch (const nb::python_error& error) {
+    if (!error.matches(nb::module_::import_("specfold.errors").attr("Error"))) throw;
+    return nb::str(error.value()).c_str();
+  }
 }
 
 } // namespace
@@ -133,16 +139,22 @@ Value to_argument(nb::handle object, const Kernel& kernel, std::size_t position,
         parameter.kind == ParameterKind::constant_pointer)
       return to_pointer(object, parameter, queue, kernel.device());
     return to_value(object, parameter.layout, queue);
-  } catch (const Error& error) {
-    refuse(kernel.info(), position, error.what());
-  } catch (const nb::python_error& error) {
-    if (!error.matches(nb::module_::import_("specfold.errors").attr("Error"))) throw;
-    refuse(kernel.info(), position, nb::str(error.value()).c_str());
+  } catch (const std::exception&) {
+    const std::string name = parameter.name.empty() ? "" : fmt::format(" '{}'", parameter.name);
+    throw Error(errc::kernel_argument,
+                fmt::format("kernel '{}', parameter {}{} ({}): {}", kernel.info().name, position,
+                            name, parameter.layout.spelling, current_refusal()));
   }
 }
 
-Value to_constant(nb::handle object, const Layout& layout) {
-  return to_value(object, layout, nb::none());
+Value to_constant(nb::handle object, const ConstantInfo& constant, const Layout& layout) {
+  try {
+    return to_value(object, layout, nb::none());
+  } catch (const std::exception&) {
+    const std::string name = constant.name.empty() ? fmt::format("ID {}", constant.ids.front())
+                                                   : fmt::format("'{}'", constant.name);
+    throw Error(errc::invalid, fmt::format("constant {}: {}", name, current_refusal()));
+  }
 }
 
 void bind_value(nb::module_& module) {
