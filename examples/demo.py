@@ -57,7 +57,7 @@ def main() -> None:
     print(f"{'radius':>6} {'specialize':>13} {'run':>11} {'lanes':>6}")
     for radius in options.radius:
         compiled = sf.cache_statistics().misses
-        kernel = source.build(queue.device, {0: radius})["blur"]
+        kernel = source.build(queue.device, {"radius": radius})["blur"]
         first = timed_launch(queue, kernel, arguments)
         run = min(timed_launch(queue, kernel, arguments) for _ in range(5))
         note = "  (from the cache)" if sf.cache_statistics().misses == compiled else ""

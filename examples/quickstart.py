@@ -3,18 +3,19 @@ import numpy as np
 import specfold as sf
 
 source = sf.load_source("""
-    int __attribute__((overloadable, const)) __spirv_SpecConstant(int id, int fallback);
+    #include <specfold/constant.h>
+    SPECFOLD_CONSTANT(int, exponent, 2);
 
     kernel void power(global float* out, global const float* in) {
       size_t i = get_global_id(0);
       float product = 1;
-      for (int k = 0; k < __spirv_SpecConstant(0, 2); ++k) product *= in[i];
+      for (int k = 0; k < exponent(); ++k) product *= in[i];
       out[i] = product;
     }
 """)
 
 queue = sf.Queue()  # the best device here; or "cpu", "cuda", "opencl:0"
-cube = source.build(queue.device, {0: 3})["power"]  # the loop becomes two multiplications
+cube = source.build(queue.device, {"exponent": 3})["power"]  # the loop is compiled away
 
 x = queue.to_device(np.arange(5, dtype=np.float32))
 out = queue.empty(5, np.float32)

@@ -1,0 +1,33 @@
+#!/usr/bin/env bash
+# usage: check_python.sh PYTHON REQUIREMENT
+# Installs specfold in a new virtual environment outside the checkout, and uses it as a user would.
+set -euo pipefail
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+folder=$(mktemp -d)
+trap 'rm -rf "$folder"' EXIT
+"$1" -m venv "$folder/venv"
+cd "$folder"
+venv/bin/pip install -q --disable-pip-version-check "$2"
+cp "$root/examples/quickstart.py" "$root/bench/kernels/triad.spv" .
+
+bare() { env -i HOME="$folder" PATH="$folder/venv/bin" "$@"; }
+
+# OpenCL C needs clang; nothing after it may need anything of the machine's.
+bare PATH=/usr/bin:/bin venv/bin/python quickstart.py | grep -F '[ 0.  1.  8. 27. 64.]'
+bare specfold devices | grep cpu
+bare python - <<'PYTHON'
+from pathlib import Path
+
+import numpy as np
+
+import specfold as sf
+
+queue, out, x = sf.Queue("cpu"), np.zeros(64, np.float32), np.ones(64, np.float32)
+queue.launch(sf.load("triad.spv").build("cpu", {0: 2})["triad"], [out, x, x], 64).wait()
+assert (out == 3).all()
+
+package = Path(sf.__file__).parent
+assert (package / "py.typed").exists() and (package / "_core.pyi").exists()
+assert "libLLVM" not in Path("/proc/self/maps").read_text()
+PYTHON
