@@ -66,7 +66,7 @@ class Generator(Expressions):
         elif random.random() < 0.2:
             features.add("tiles")
         super().__init__(random, launch, features)
-        self.budget, self.labels = random.randint(4, 24), 0
+        self.budget, self.labels = random.randint(3, 16), 0
         self.cells = [cell for row in range(random.randint(0, ROWS - 1)) for cell in self.row(row)]
 
     def row(self, row: int) -> list[str]:
