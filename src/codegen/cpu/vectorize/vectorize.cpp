@@ -116,21 +116,38 @@ private:
     return divergence_.keeps_together(from, is_back_edge(from, to) ? to : tree_.parent(to));
   }
 
+  /// The block that `block` marks as waited for on behalf of all the paths that part at it.
+  const BasicBlock* announced_by(const BasicBlock* block) const {
+    const BasicBlock* meeting = divergence_.meeting_point(block);
+    const bool may_be_empty = is_worth_speculating(block);
+    return meeting == nullptr || divergence_.is_partial(meeting) || may_be_empty ? nullptr
+                                                                                 : meeting;
+  }
+
+  /// Not so where a uniform branch has led into a block that other paths reach after parting.
+  bool is_announced(const BasicBlock* from, const BasicBlock* to) const {
+    for (; from != nullptr; from = tree_.parent(from))
+      if (announced_by(from) == to) return true;
+    return false;
+  }
+
   void record_edge(const BasicBlock* from, const BasicBlock* to, Value* mask) {
     // Lanes that have left a loop have no further use for its phis.
     const bool is_alone = is_jump(from, to) || tree_.loop_headed_by(to) != nullptr ||
                           (to->hasNPredecessors(1) && !divergence_.is_join(to));
     for (const PHINode& phi : to->phis())
       write_phi(phi, phi.getIncomingValueForBlock(from), is_alone ? nullptr : mask);
-    if (!divergence_.is_partial(to)) return;
+    if (!divergence_.is_partial(to)) {
+      if (is_jump(from, to) || is_announced(from, to)) return;
+      mask = any_lane(builder_, mask);
+    }
     AllocaInst* waiting = landings_.at(to).waiting;
     builder_.CreateStore(builder_.CreateOr(read(waiting), mask), waiting);
   }
 
   /// Leaves the builder where the block's children begin.
   void build_branch(const BasicBlock* block, bool is_speculated) {
-    if (const BasicBlock* meeting = divergence_.meeting_point(block);
-        meeting != nullptr && !divergence_.is_partial(meeting))
+    if (const BasicBlock* meeting = announced_by(block))
       builder_.CreateStore(builder_.getTrue(), landings_.at(meeting).waiting);
 
     const auto* branch = dyn_cast<BranchInst>(block->getTerminator());
