@@ -56,15 +56,17 @@ __all__ = [
     "join",
     "load",
     "load_source",
+    "tune",
     "unavailable_devices",
 ]
 
 # These need NumPy, which takes longer to import than all the rest.
-_MODULE_OF = {"Array": ".array", "Queue": ".queue"}
+_MODULE_OF = {"Array": ".array", "Queue": ".queue", "tune": ".tuning"}
 
 if TYPE_CHECKING:
     from .array import Array
     from .queue import Queue
+    from .tuning import tune
 else:
 
     def __getattr__(name: str) -> Any:

@@ -138,14 +138,24 @@ class InputBundle(_Bundle):
         *,
         vector_width: int = 0,
         fold: Iterable[Key] = (),
+        tuned: str | os.PathLike[str] | None = None,
+        problem: object = None,
     ) -> ExecutableBundle:
         """Freezes the values set so far and `values`. Each kernel compiles when first needed.
 
         `vector_width` is the number of work-items side by side on the CPU; 0 lets the compiler
         choose. `fold` names scalar parameters whose values are compiled in at each launch.
+        `tuned` is a results file of `tune`, which gives the best values; `values` override them.
+        `problem` picks one of several sizes of problem in it.
         """
-        source = self._with(values)
         target = device if isinstance(device, Device) else Device(device)
+        source = self._with(values)
+        if tuned is not None:
+            from .tuning.store import best_values
+
+            source = InputBundle(self._with(best_values(tuned, self, target, problem)))._with(
+                values
+            )
         folded = [fold] if isinstance(fold, str) else [_key(key) for key in fold]
         return ExecutableBundle(source.build(target, _width(vector_width), folded), source)
 

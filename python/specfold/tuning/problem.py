@@ -1,0 +1,129 @@
+"""All that a worker needs to judge candidates. It is plain data, and can be pickled."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .._core import Device, Local
+from ..array import Array, to_dtype
+from ..bundle import InputBundle
+from ..errors import ArgumentError, InvalidError
+from ..interop import is_array
+from ..reflection import KernelInfo
+from .space import varies
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Problem:
+    source: InputBundle
+    kernel: str
+    device: str | None
+    """A selector, which each worker resolves for itself."""
+    arguments: list[Any]
+    """None stands in for each argument that depends on the candidate."""
+    arrays: dict[int, NDArray[Any]]
+    """What the pointer parameters point to, by position."""
+    reference: dict[int, NDArray[Any]]
+    rtol: float | None
+    atol: float | None
+    warmup: int
+    repeats: int
+    drop: float | None
+    timeout: float
+
+    def describe(self) -> str:
+        """The problem's size, as far as the arguments tell."""
+        described = (
+            f"{self.arrays[i].dtype}{list(self.arrays[i].shape)}"
+            if i in self.arrays
+            else _spell(value)
+            for i, value in enumerate(self.arguments)
+        )
+        return f"({', '.join(described)})"
+
+    def conditions(self) -> str:
+        """A digest of what, besides the kernel, can make a candidate fail."""
+        digest = hashlib.sha256(
+            repr((self.describe(), self.rtol, self.atol, self.timeout)).encode()
+        )
+        for array in (*self.arrays.values(), *self.reference.values()):
+            digest.update(array.tobytes())
+        return digest.hexdigest()[:32]
+
+
+def _spell(value: Any) -> str:
+    if value is None:
+        return "_"
+    if isinstance(value, list | tuple):
+        return f"({', '.join(map(_spell, value))})"
+    if isinstance(value, int | float | np.number | np.ndarray | Local):
+        return str(value)
+    try:
+        return f"0x{memoryview(value).hex()}"
+    except TypeError:
+        return str(value)
+
+
+def device_kind(device: Device) -> str:
+    """Equal for devices whose times can be compared."""
+    return f"{device.backend}: {device.name}, {device.compute_units} compute units"
+
+
+def _to_host(array: Any) -> NDArray[Any]:
+    if isinstance(array, Array):
+        return array.numpy()
+    if hasattr(array, "__dlpack__") and not isinstance(array, np.ndarray):
+        return np.from_dlpack(array, device="cpu")
+    return np.asarray(memoryview(array) if isinstance(array, bytes) else array)
+
+
+def split_arguments(
+    kernel: KernelInfo, given: Sequence[Any]
+) -> tuple[list[Any], dict[int, NDArray[Any]]]:
+    """The arguments without the arrays, and host copies of those. One given twice stays one."""
+    if len(given) != len(kernel.parameters):
+        raise ArgumentError(
+            f"kernel {kernel.name!r} takes {len(kernel.parameters)} arguments, not {len(given)}"
+        )
+    copies: dict[int, NDArray[Any]] = {}
+    arrays = {}
+    for i, (parameter, value) in enumerate(zip(kernel.parameters, given, strict=True)):
+        if parameter.kind in ("global_pointer", "constant_pointer") and value is not None:
+            if not is_array(value):
+                raise ArgumentError(f"argument {i} of kernel {kernel.name!r} must be an array")
+            if id(value) not in copies:
+                host = _to_host(value)
+                copies[id(value)] = np.array(
+                    host, to_dtype(host.dtype.newbyteorder("=")), order="C"
+                )
+            arrays[i] = copies[id(value)]
+    return [None if i in arrays or varies(v) else v for i, v in enumerate(given)], arrays
+
+
+def read_reference(
+    kernel: KernelInfo, arrays: Mapping[int, NDArray[Any]], given: Mapping[Any, Any]
+) -> dict[int, NDArray[Any]]:
+    if not isinstance(given, Mapping) or not given:
+        raise InvalidError("the reference must map an argument's position or name to its output")
+    positions = {parameter.name: i for i, parameter in enumerate(kernel.parameters)}
+    reference = {}
+    for key, value in given.items():
+        position, expected = positions.get(key, key), _to_host(value)
+        if position not in arrays:
+            raise InvalidError(
+                f"the reference names {key!r}, but the arrays are the arguments {list(arrays)}"
+            )
+        if expected.size != arrays[position].size:
+            raise InvalidError(
+                f"reference {key!r} has {expected.size} elements, not {arrays[position].size}"
+            )
+        reference[position] = expected.reshape(arrays[position].shape)
+    return reference

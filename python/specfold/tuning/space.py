@@ -1,0 +1,146 @@
+"""The search space: its points, and the launch that each stands for."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import operator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from .._core import Local
+from ..bundle import InputBundle
+from ..errors import InvalidError, UnknownNameError
+from .expression import Parameters, formula, plain
+from .results import Candidate
+
+Point = dict[str | int, Any]
+
+
+def _extents(size: Any, name: str) -> tuple[int, ...]:
+    try:
+        return tuple(map(operator.index, size if isinstance(size, Iterable) else (size,)))
+    except TypeError:
+        raise InvalidError(f"{name} must be whole numbers, not {size!r}") from None
+
+
+class Space:
+    """A parameter sets the constant that it names, if any. Formulas give all the rest."""
+
+    def __init__(
+        self,
+        source: InputBundle,
+        kernel: str,
+        axes: Mapping[Any, Iterable[Any]],
+        constants: Mapping[Any, Any],
+        restrictions: Any,
+        global_size: Any,
+        local_size: Any,
+        arguments: Sequence[Any],
+    ) -> None:
+        self._source, self._kernel = source, source.kernels[kernel]
+        self.axes = {
+            plain(name): list(dict.fromkeys(map(plain, taken))) for name, taken in axes.items()
+        }
+        if not self.axes or not all(self.axes.values()):
+            raise InvalidError("the space needs a parameter, and each parameter a value")
+        named = {
+            name: name for name in self.axes if name in source.constants or isinstance(name, int)
+        }
+        given = {plain(key): value for key, value in constants.items()}
+        if twice := named.keys() & given.keys():
+            raise InvalidError(
+                f"the constant {twice.pop()!r} is both a parameter and in `constants`"
+            )
+        aliases = {v: k for k, v in given.items() if isinstance(v, str) and v in self.axes}
+        self._constant_of = named | aliases
+        self._constants = {key: operator.itemgetter(key) for key in named} | {
+            key: operator.itemgetter(value)
+            if isinstance(value, str) and value in self.axes
+            else formula(value)
+            for key, value in given.items()
+        }
+        for key in self._constants:
+            if self._kernel.raw_name not in source.constants[key].kernels:
+                raise InvalidError(f"kernel {kernel!r} does not read the constant {key!r}")
+
+        one = callable(restrictions) or isinstance(restrictions, str)
+        self._restrictions = [formula(rule) for rule in ([restrictions] if one else restrictions)]
+        self._global_size, self._local_size = formula(global_size), formula(local_size)
+        self._arguments = {i: formula(value) for i, value in enumerate(arguments) if varies(value)}
+        self._read: set[Any] = set()
+        self._check_that_all_parameters_count()
+
+    @property
+    def size(self) -> int:
+        """The number of points, with those that the restrictions rule out."""
+        return math.prod(map(len, self.axes.values()))
+
+    def at(self, index: int) -> Point:
+        point = {}
+        for name, taken in reversed(self.axes.items()):
+            index, digit = divmod(index, len(taken))
+            point[name] = taken[digit]
+        return {name: point[name] for name in self.axes}
+
+    def allows(self, point: Point) -> bool:
+        return all(rule(point) for rule in self._restrictions)
+
+    def __iter__(self) -> Iterator[Point]:
+        for values in itertools.product(*self.axes.values()):
+            if self.allows(point := dict(zip(self.axes, values, strict=True))):
+                yield point
+
+    def holds(self, candidate: Candidate) -> bool:
+        """Whether this search could propose `candidate`, which may come from an earlier one."""
+        point = candidate.parameters
+        return (
+            point.keys() == self.axes.keys()
+            and all(value in self.axes[name] for name, value in point.items())
+            and self.allows(point)
+            and self.candidate(point).key == candidate.key
+        )
+
+    def candidate(self, point: Point) -> Candidate:
+        values = Parameters(point, self._read)
+        local_size = self._local_size(values)
+        arguments = {i: rule(values) for i, rule in self._arguments.items()}
+        return Candidate(
+            point,
+            {key: plain(rule(values)) for key, rule in self._constants.items()},
+            _extents(self._global_size(values), "global_size"),
+            None if local_size is None else _extents(local_size, "local_size"),
+            {i: plain(v.nbytes if isinstance(v, Local) else v) for i, v in arguments.items()},
+        )
+
+    def baseline(self, given: Mapping[Any, Any]) -> Candidate:
+        """`given`, then the constants' own defaults, then the first value of each parameter."""
+        if unknown := given.keys() - self.axes.keys():
+            raise InvalidError(f"the baseline names {unknown.pop()!r}, which is not a parameter")
+        point = {name: taken[0] for name, taken in self.axes.items()}
+        for name, key in self._constant_of.items():
+            point[name] = self._source.get_specialization_constant(key)
+        point |= {name: plain(value) for name, value in given.items()}
+        return self.candidate(point if given or self.allows(point) else next(iter(self)))
+
+    def _check_that_all_parameters_count(self) -> None:
+        """A misspelt constant would otherwise be tuned to no effect."""
+        first = next(iter(self), None)
+        if first is None:
+            raise InvalidError("the restrictions leave no candidate")
+        # A function may read one parameter only for some values of another.
+        nearby = (first | {name: value} for name, taken in self.axes.items() for value in taken)
+        for point in itertools.chain(filter(self.allows, nearby), itertools.islice(self, 10_000)):
+            self.candidate(point)
+            if self._read >= self.axes.keys():
+                return
+        read_by_kernel = (c for c in self._source.constants if self._kernel.raw_name in c.kernels)
+        raise UnknownNameError(
+            f"the parameter {(self.axes.keys() - self._read).pop()!r} is no constant, "
+            "and no size, constant or argument depends on it; "
+            f"the constants are {[constant.name or constant.id for constant in read_by_kernel]}"
+        )
+
+
+def varies(argument: Any) -> bool:
+    return callable(argument) or isinstance(argument, str)

@@ -1,0 +1,200 @@
+"""The results file: JSON, with one search for each kernel, kind of device and problem."""
+
+from __future__ import annotations
+
+import fcntl
+import hashlib
+import json
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .._core import Device
+from ..bundle import InputBundle
+from ..errors import InvalidError
+from .expression import plain
+from .problem import device_kind
+from .results import Ranking, Status, Trial
+
+StrPath = str | os.PathLike[str]
+
+_FORMAT, _VERSION = "specfold tuning results", 1
+
+
+@dataclass
+class Search:
+    """A ranking as the file holds it."""
+
+    ranking: Ranking
+    code: str
+    """The kernel's `fingerprint`."""
+    conditions: str
+    """Failures are tried again when this changes."""
+    others: tuple[Trial, ...] = ()
+    """Trials of earlier searches that lie outside the latest one's space."""
+
+    @property
+    def key(self) -> tuple[str, str, str, str]:
+        return self.ranking.kernel, self.code, self.ranking.device, self.ranking.problem
+
+
+def fingerprint(source: InputBundle, kernel: str) -> str:
+    """Changes with the kernel's code, and with the values set for the constants that it reads."""
+    raw_name = source.kernels[kernel].raw_name
+    binary = next(module.binary for module in source.split() if raw_name in module.kernels)
+    return hashlib.sha256(binary).hexdigest()[:32]
+
+
+def encode_trial(trial: Trial) -> dict[str, Any]:
+    # Pairs, because the keys of a JSON object cannot be numbers.
+    return {
+        "parameters": list(trial.parameters.items()),
+        "constants": list(trial.constants.items()),
+        "global_size": trial.global_size,
+        "local_size": trial.local_size,
+        "arguments": list(trial.arguments.items()),
+        "status": trial.status.value,
+        "reason": trial.reason,
+        "times": trial.times,
+        "final": trial.final,
+    }
+
+
+def _decode_trial(entry: dict[str, Any]) -> Trial:
+    return Trial(
+        dict(plain(entry["parameters"])),
+        dict(plain(entry["constants"])),
+        plain(entry["global_size"]),
+        entry["local_size"] and plain(entry["local_size"]),
+        dict(plain(entry["arguments"])),
+        Status(entry["status"]),
+        entry["reason"],
+        tuple(map(float, entry["times"])),
+        entry["final"],
+    )
+
+
+def _encode(search: Search) -> dict[str, Any]:
+    ranking = search.ranking
+    return {
+        **dict(zip(("kernel", "code", "device", "problem"), search.key, strict=True)),
+        "conditions": search.conditions,
+        "baseline": ranking.baseline_key,
+        "trials": list(map(encode_trial, ranking.trials)),
+        "others": list(map(encode_trial, search.others)),
+    }
+
+
+def _decode(entry: dict[str, Any]) -> Search:
+    trials = {trial.key: trial for trial in map(_decode_trial, entry["trials"])}
+    ranking = Ranking(entry["kernel"], entry["problem"], entry["device"], trials, entry["baseline"])
+    return Search(
+        ranking, entry["code"], entry["conditions"], tuple(map(_decode_trial, entry["others"]))
+    )
+
+
+def read(path: StrPath, *, missing_ok: bool = False) -> list[Search]:
+    try:
+        text = Path(path).read_bytes()
+    except OSError as error:
+        if missing_ok and isinstance(error, FileNotFoundError):
+            return []
+        raise InvalidError(f"cannot read {path}: {error.strerror}") from error
+    if not text:
+        return []
+    try:
+        document = json.loads(text)
+        if document["format"] != _FORMAT or document["version"] != _VERSION:
+            raise ValueError(f"it has version {document['version']} of {document['format']!r}")
+        return list(map(_decode, document["searches"]))
+    except (KeyError, TypeError, ValueError) as error:
+        raise InvalidError(f"{path} is not version {_VERSION} of {_FORMAT}: {error}") from error
+
+
+def save(path: StrPath, searches: Iterable[Search]) -> None:
+    """Replaces these searches and keeps all others. A reader never sees half a file."""
+    target = Path(path).resolve()
+    draft = target.with_name(f".{target.name}.new")
+    folder = os.open(target.parent, os.O_RDONLY)
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX)
+        merged = {search.key: search for search in (*read(target, missing_ok=True), *searches)}
+        entries = list(map(_encode, merged.values()))
+        draft.write_text(json.dumps({"format": _FORMAT, "version": _VERSION, "searches": entries}))
+        draft.replace(target)
+    finally:
+        fcntl.flock(folder, fcntl.LOCK_UN)
+        os.close(folder)
+
+
+def load(
+    path: StrPath,
+    kernel: str | None = None,
+    device: Device | str | None = None,
+    problem: object = None,
+) -> list[Ranking]:
+    """The rankings in a results file; those for `kernel`, `device` and `problem`, where given."""
+    return [
+        search.ranking
+        for search in _select(read(path), device, problem)
+        if kernel in (None, search.ranking.kernel)
+    ]
+
+
+def _select(searches: list[Search], device: Device | str | None, problem: object) -> list[Search]:
+    kind = device and device_kind(device if isinstance(device, Device) else Device(device))
+    return [
+        search
+        for search in searches
+        if kind in (None, search.ranking.device)
+        and (problem is None or str(problem) == search.ranking.problem)
+    ]
+
+
+def best_values(
+    path: StrPath, source: InputBundle, device: Device, problem: object
+) -> dict[Any, Any]:
+    """The winning constants of each kernel of `source` that the file has a search for."""
+    searches = read(path)
+    found = [
+        search.ranking
+        for search in _select(searches, device, problem)
+        if search.ranking.kernel in source.kernels
+        and search.code == fingerprint(source, search.ranking.kernel)
+    ]
+    if not found:
+        raise InvalidError(
+            f"{path} has no search for this code on {device_kind(device)}"
+            f"{'' if problem is None else f' for {problem}'}; a kernel that has changed must be "
+            f"tuned again. It has: {_list(search.ranking for search in searches)}"
+        )
+    if len({ranking.kernel for ranking in found}) < len(found):
+        raise InvalidError(f"{path} has several problems; choose with `problem`: {_list(found)}")
+    values: dict[Any, Any] = {}
+    chosen: dict[int, object] = {}
+    for ranking in found:
+        for key, value in ranking.best.constants.items():
+            constant = source.constants[key]
+            leaves = (
+                zip(constant.ids, _leaves(value), strict=False)
+                if isinstance(key, str)
+                else [(key, value)]
+            )
+            if any(chosen.setdefault(spec_id, leaf) != leaf for spec_id, leaf in leaves):
+                raise InvalidError(
+                    f"the kernels in {path} want different values for the constant {key!r}"
+                )
+            values[key] = value
+    return values
+
+
+def _leaves(value: Any) -> list[Any]:
+    return (
+        [leaf for part in value for leaf in _leaves(part)] if isinstance(value, tuple) else [value]
+    )
+
+
+def _list(rankings: Iterable[Ranking]) -> str:
+    return "; ".join(f"{r.kernel} on {r.device} for {r.problem!r}" for r in rankings) or "none"
