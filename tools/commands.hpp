@@ -52,6 +52,7 @@ void specialize_command(const Options& options);
 void split_command(const Options& options);
 
 /// These parse their own arguments, which follow the command's name, and return the exit status.
+int post_link_command(std::span<char* const> arguments);
 int tune_command(std::span<char* const> arguments);
 
 } // namespace specfold::tools

@@ -18,6 +18,8 @@ struct SelfParsingCommand {
 };
 
 constexpr std::array self_parsing_commands{
+    SelfParsingCommand{"post-link", "Split SYCL device code and lower its constants",
+                       post_link_command},
     SelfParsingCommand{"tune", "Search for the fastest constants and group size", tune_command},
 };
 

@@ -4,5 +4,5 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${constant_header
 file(READ ${constant_header} text)
 file(CONFIGURE OUTPUT constant_header.inc CONTENT "R\"header(@text@)header\"" @ONLY)
 
-specfold_layer(frontend clang.cpp frontend.cpp opencl_c.cpp options.cpp process.cpp)
+specfold_layer(frontend clang.cpp frontend.cpp opencl_c.cpp options.cpp process.cpp sycl.cpp)
 target_include_directories(specfold_frontend PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

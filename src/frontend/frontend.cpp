@@ -1,6 +1,8 @@
 #include "frontend/frontend.hpp"
 
 #include "frontend/opencl_c.hpp"
+#include "frontend/sycl.hpp"
+#include "postlink/load.hpp"
 #include "spirv/text.hpp"
 #include "support/fail.hpp"
 #include "support/files.hpp"
@@ -11,15 +13,17 @@ Loaded load_file(const std::filesystem::path& path, const SourceOptions& options
   const Bytes contents = read_file(path);
   const std::filesystem::path extension = path.extension();
   if (extension == ".cl") return compile_opencl_c(as_text(contents), path, options);
+  if (extension == ".table") return {load_table(as_text(contents), path)};
+  if (extension != ".spvasm") return {load_code(contents, path)};
   try {
-    if (extension == ".spvasm") return {{image::make_image(spirv::assemble(as_text(contents)))}};
-    return load_binary(contents);
+    return {{image::make_image(spirv::assemble(as_text(contents)))}};
   } catch (const Error& error) {
     fail(error.code(), "{}: {}", path.string(), error.what());
   }
 }
 
 Loaded load_binary(std::span<const std::byte> bytes) {
+  if (postlink::is_bitcode(bytes)) return {postlink::load_ir(bytes, "bitcode", nullptr)};
   return {{image::make_image(spirv::Module::parse(bytes))}};
 }
 

@@ -20,6 +20,15 @@ std::vector<Descriptor> to_descriptors(const Property& property) {
   return descriptors;
 }
 
+std::span<const std::byte> default_bytes(const Properties& properties) {
+  for (const Property& property : properties.find(defaults_set))
+    if (const auto* array = std::get_if<BitArray>(&property.value); array && property.key == "all")
+      return array->bytes;
+  return {};
+}
+
+} // namespace
+
 std::uint64_t described_size(std::span<const Descriptor> descriptors) {
   std::uint64_t end = 0;
   std::uint64_t leaves_end = 0;
@@ -31,15 +40,6 @@ std::uint64_t described_size(std::span<const Descriptor> descriptors) {
   }
   return end;
 }
-
-std::span<const std::byte> default_bytes(const Properties& properties) {
-  for (const Property& property : properties.find(defaults_set))
-    if (const auto* array = std::get_if<BitArray>(&property.value); array && property.key == "all")
-      return array->bytes;
-  return {};
-}
-
-} // namespace
 
 std::vector<DescribedConstant> read_constants(const Properties& properties) {
   std::vector<DescribedConstant> constants;

@@ -25,6 +25,9 @@ struct DescribedConstant {
   std::size_t line = 0;
 };
 
+/// As far as the descriptors reach. Throws `errc::invalid` when they overlap or are out of order.
+std::uint64_t described_size(std::span<const Descriptor> descriptors);
+
 /// Throws `errc::invalid`, with file and line, for descriptors that overlap, are out of order or
 /// reach past the defaults.
 std::vector<DescribedConstant> read_constants(const Properties& properties);

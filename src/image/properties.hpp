@@ -7,6 +7,11 @@
 
 namespace specfold::image {
 
+constexpr std::string_view requirements_set = "SYCL/device requirements";
+constexpr std::string_view miscellany_set = "SYCL/misc properties";
+/// In `miscellany_set`: the image is a copy of another, with the defaults built in.
+constexpr std::string_view defaults_key = "specConstsReplacedWithDefault";
+
 /// An array of bits. The bits that fill the last byte are zero.
 struct BitArray {
   Bytes bytes;

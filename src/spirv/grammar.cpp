@@ -14,6 +14,11 @@ const Syntax* find_in(std::span<const Syntax> table, Word code) {
   return found != table.end() && found->code == code ? &*found : nullptr;
 }
 
+const Syntax* find_in(std::span<const Syntax> table, std::string_view name) {
+  const auto found = std::ranges::find(table, name, &Syntax::name);
+  return found != table.end() ? &*found : nullptr;
+}
+
 /// Walks the operands of one instruction and notes where the IDs are.
 class OperandScanner {
 public:
@@ -81,6 +86,12 @@ Instruction decode(spv::Op opcode, std::span<const Word> words) {
   if (syntax && syntax->has_result) instruction.result = instruction.operand(next++);
   instruction.operands = words.subspan(next);
   return instruction;
+}
+
+const Syntax* find_syntax(std::string_view name) noexcept { return find_in(core, name); }
+
+const Syntax* find_opencl_syntax(std::string_view name) noexcept {
+  return find_in(opencl_std, name);
 }
 
 std::string to_string(spv::Op opcode) {

@@ -21,6 +21,9 @@ struct Syntax {
 /// Both return null for an instruction that the grammar lacks.
 const Syntax* find_syntax(spv::Op opcode) noexcept;
 const Syntax* find_opencl_syntax(Word instruction) noexcept;
+/// By name, as in "OpIAdd" and "fmax".
+const Syntax* find_syntax(std::string_view name) noexcept;
+const Syntax* find_opencl_syntax(std::string_view name) noexcept;
 
 /// `words` are those after the first. An instruction that the grammar lacks has only operands.
 Instruction decode(spv::Op opcode, std::span<const Word> words);

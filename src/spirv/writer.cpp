@@ -60,8 +60,11 @@ void Writer::add_scalar(const Instruction& type, Id result, std::uint64_t bits, 
 
 Module Writer::finish(const Module& like, Id bound) const {
   // Drivers work around the faults of a compiler that they know by the generator word.
-  const Word generator = like.words()[2];
-  std::vector<Word> words{spv::MagicNumber, like.version(), generator, bound, 0};
+  return finish(like.version(), bound, like.words()[2]);
+}
+
+Module Writer::finish(Word version, Id bound, Word generator) const {
+  std::vector<Word> words{spv::MagicNumber, version, generator, bound, 0};
   words.insert(words.end(), words_.begin(), words_.end());
   return Module::parse(std::move(words));
 }

@@ -21,6 +21,7 @@ public:
 
   /// Puts a header with `like`'s version in front of the words.
   Module finish(const Module& like, Id bound) const;
+  Module finish(Word version, Id bound, Word generator = 0) const;
 
 private:
   std::vector<Word> words_;

@@ -50,9 +50,21 @@ Bytes read_file(const std::filesystem::path& path) {
 }
 
 void write_file(const std::filesystem::path& path, std::span<const std::byte> contents) {
+  FileBatch batch;
+  batch.add(path, contents);
+  batch.commit();
+}
+
+FileBatch::~FileBatch() {
+  for (const Staged& file : staged_) std::remove(file.partial.c_str());
+}
+
+void FileBatch::add(const std::filesystem::path& path, std::span<const std::byte> contents) {
   std::error_code ignored;
+  const std::filesystem::file_status status = std::filesystem::status(path, ignored);
+  if (std::filesystem::is_directory(status)) fail_to("write", path, EISDIR);
   // Renaming would replace a device or a pipe, such as /dev/stdout, in place of writing to it.
-  if (std::filesystem::is_other(path, ignored)) {
+  if (std::filesystem::is_other(status)) {
     if (!write_whole(path, contents)) fail_to("write", path, errno);
     return;
   }
@@ -61,12 +73,15 @@ void write_file(const std::filesystem::path& path, std::span<const std::byte> co
     if (const auto target = std::filesystem::canonical(path, ignored); !target.empty())
       return write_file(target, contents);
   static std::atomic<unsigned> serial;
-  const auto partial = path.parent_path() / fmt::format(".{}-{}.partial", getpid(), serial++);
-  if (!write_whole(partial, contents) || std::rename(partial.c_str(), path.c_str()) != 0) {
-    const int error = errno;
-    std::filesystem::remove(partial, ignored);
-    fail_to("write", path, error);
-  }
+  staged_.push_back({path.parent_path() / fmt::format(".{}-{}.partial", getpid(), serial++), path});
+  if (!write_whole(staged_.back().partial, contents)) fail_to("write", path, errno);
+}
+
+void FileBatch::commit() {
+  for (const Staged& file : staged_)
+    if (std::rename(file.partial.c_str(), file.path.c_str()) != 0)
+      fail_to("write", file.path, errno);
+  staged_.clear();
 }
 
 } // namespace specfold

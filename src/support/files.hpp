@@ -14,6 +14,26 @@ Bytes read_file(const std::filesystem::path& path);
 /// Writes beside `path` and renames, so that a reader sees the old file or the whole new one.
 void write_file(const std::filesystem::path& path, std::span<const std::byte> contents);
 
+/// Files that replace their old versions only once all have been written.
+class FileBatch {
+public:
+  FileBatch() = default;
+  ~FileBatch();
+  FileBatch(const FileBatch&) = delete;
+  FileBatch& operator=(const FileBatch&) = delete;
+
+  void add(const std::filesystem::path& path, std::span<const std::byte> contents);
+  /// Renames them in the order in which they were added.
+  void commit();
+
+private:
+  struct Staged {
+    std::filesystem::path partial;
+    std::filesystem::path path;
+  };
+  std::vector<Staged> staged_;
+};
+
 inline std::string_view as_text(std::span<const std::byte> bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }

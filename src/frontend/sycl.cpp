@@ -1,0 +1,87 @@
+#include "frontend/sycl.hpp"
+
+#include "image/described_image.hpp"
+#include "image/table.hpp"
+#include "postlink/load.hpp"
+#include "support/fail.hpp"
+#include "support/files.hpp"
+
+#include <algorithm>
+
+namespace specfold::frontend {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_there(const fs::path& path) {
+  std::error_code ignored;
+  return fs::exists(path, ignored);
+}
+
+bool is_llvm_ir(std::span<const std::byte> contents, const fs::path& path) {
+  return postlink::is_bitcode(contents) || path.extension() == ".ll" || path.extension() == ".bc";
+}
+
+image::Properties read_properties(const fs::path& path) {
+  return image::parse_properties(as_text(read_file(path)), path.string());
+}
+
+std::vector<image::Image> load_images(std::span<const std::byte> contents, const fs::path& path,
+                                      const std::optional<image::Properties>& properties) {
+  if (is_llvm_ir(contents, path))
+    return postlink::load_ir(contents, path.string(), properties ? &*properties : nullptr);
+  spirv::Module module;
+  try {
+    module = spirv::Module::parse(contents);
+    if (!properties) return {image::make_image(module)};
+  } catch (const Error& error) {
+    fail(error.code(), "{}: {}", path.string(), error.what());
+  }
+  return {image::make_image(module, image::read_constants(*properties), properties->file)};
+}
+
+/// A table has its paths as the tool was given them: absolute, or from the folder where it ran.
+/// They are looked for from the table first, so that a folder can be copied or moved.
+fs::path find_listed(const fs::path& table, const fs::path& listed) {
+  const fs::path folder = table.parent_path();
+  if (listed.is_relative() && is_there(folder / listed)) return folder / listed;
+  const fs::path beside = folder / listed.filename();
+  return is_there(beside) ? beside : listed;
+}
+
+bool has_defaults_built_in(const image::Properties& properties) {
+  return std::ranges::any_of(properties.find(image::miscellany_set), [](const auto& property) {
+    return property.key == image::defaults_key;
+  });
+}
+
+std::vector<image::Image> load_row(const image::TableRow& row, const fs::path& table) {
+  std::optional<image::Properties> properties;
+  if (!row.properties.empty()) properties = read_properties(find_listed(table, row.properties));
+  if (properties && has_defaults_built_in(*properties)) return {};
+  const fs::path code = find_listed(table, row.code);
+  return load_images(read_file(code), code, properties);
+}
+
+} // namespace
+
+std::vector<image::Image> load_code(std::span<const std::byte> contents, const fs::path& path) {
+  const fs::path beside = fs::path(path).replace_extension(".prop");
+  const bool is_described = !is_llvm_ir(contents, path) && beside != path && is_there(beside);
+  return load_images(contents, path,
+                     is_described ? std::optional(read_properties(beside)) : std::nullopt);
+}
+
+std::vector<image::Image> load_table(std::string_view text, const fs::path& path) {
+  std::vector<image::Image> images;
+  for (const image::TableRow& row : image::parse_table(text, path.string()).rows) {
+    try {
+      std::ranges::move(load_row(row, path), std::back_inserter(images));
+    } catch (const Error& error) {
+      fail(error.code(), "{}:{}: {}", path.string(), row.line, error.what());
+    }
+  }
+  return images;
+}
+
+} // namespace specfold::frontend

@@ -1,0 +1,64 @@
+#include "postlink/load.hpp"
+
+#include "image/described_image.hpp"
+#include "image/names.hpp"
+#include "postlink/emit/emit.hpp"
+#include "postlink/input.hpp"
+#include "postlink/ir.hpp"
+#include "postlink/lower_constants.hpp"
+#include "support/fail.hpp"
+#include "support/files.hpp"
+
+#include <llvm/IR/Module.h>
+
+namespace specfold::postlink {
+namespace {
+
+class RefusedKernel final : public image::DeferredModule {
+public:
+  explicit RefusedKernel(const Refusal& refusal)
+      : message_(fmt::format("kernel '{}': {}", image::source_name(refusal.entry_point),
+                             refusal.reason)) {}
+
+  const spirv::Module& get() const override { throw Error(errc::kernel_not_supported, message_); }
+  std::span<const std::byte> source() const noexcept override { return as_bytes(message_); }
+
+private:
+  std::string message_;
+};
+
+void keep_only_kernels_visible(llvm::Module& module) {
+  for (llvm::Function& function : module)
+    if (!function.isDeclaration())
+      function.setLinkage(is_kernel(function) ? llvm::GlobalValue::ExternalLinkage
+                                              : llvm::GlobalValue::InternalLinkage);
+}
+
+} // namespace
+
+std::vector<image::Image> load_ir(std::span<const std::byte> bytes, std::string_view name,
+                                  const image::Properties* properties) {
+  Emitted emitted;
+  std::vector<image::DescribedConstant> constants;
+  // One module serves all: the runtime takes each kernel's part, with its own constants alone.
+  with_module(bytes, name, [&](llvm::Module& module) {
+    skip_emulated_padding(module);
+    if (lowered_constants(module).empty() && lower_constants(module, Lowering::native))
+      properties = nullptr;
+    constants = lowered_constants(module);
+    keep_only_kernels_visible(module);
+    emitted = emit_spirv(module);
+  });
+  if (properties) constants = image::read_constants(*properties);
+
+  std::vector<image::Image> images;
+  images.push_back(image::make_image(std::move(emitted.module), constants,
+                                     properties ? properties->file : name,
+                                     properties && emitted.refused.empty()));
+  for (const Refusal& refusal : emitted.refused)
+    images.push_back({.kernels = {{image::source_name(refusal.entry_point), refusal.entry_point}},
+                      .deferred = std::make_shared<RefusedKernel>(refusal)});
+  return images;
+}
+
+} // namespace specfold::postlink
