@@ -139,12 +139,17 @@ private:
 
 } // namespace
 
-PackedArguments pack_arguments(const FrozenKernel& kernel, const Device& device,
-                               std::span<const Value> arguments, std::byte* block) {
+PackedArguments pack_arguments(SpecializedKernel& code, std::span<const Value> arguments,
+                               std::byte* block) {
+  const FrozenKernel& kernel = code.frozen();
   const std::vector<Parameter>& parameters = kernel.info.parameters;
-  if (arguments.size() != parameters.size()) fail_on_count(kernel.info, arguments.size());
-  Packer packer(device);
-  for (std::size_t i = 0; i < parameters.size(); ++i) {
+  if (arguments.size() != code.info().parameters.size())
+    fail_on_count(code.info(), arguments.size());
+  Packer packer(code.device());
+  if (kernel.has_variables)
+    packer.pack(parameters.back(), arguments.size(), code.variables(),
+                block + kernel.block.offsets.back());
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
     const Parameter& parameter = parameters[i];
     try {
       packer.pack(parameter, i, arguments[i], block + kernel.block.offsets[i]);

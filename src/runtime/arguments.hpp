@@ -14,7 +14,7 @@ struct PackedArguments {
 
 /// Checks `arguments` and writes them into `block`, which is zeroed. Throws
 /// `errc::kernel_argument`, naming the kernel and the parameter.
-PackedArguments pack_arguments(const FrozenKernel& kernel, const Device& device,
-                               std::span<const Value> arguments, std::byte* block);
+PackedArguments pack_arguments(SpecializedKernel& code, std::span<const Value> arguments,
+                               std::byte* block);
 
 } // namespace specfold::runtime

@@ -15,12 +15,20 @@ struct runtime::BuiltProgram {
     return options[options.size() == 1 ? 0 : image];
   }
 
+  /// The caller holds `mutex`.
+  const std::shared_ptr<VariableStore>& variables_of(std::size_t image) {
+    std::shared_ptr<VariableStore>& store = variables[image];
+    if (!store) store = std::make_shared<VariableStore>();
+    return store;
+  }
+
   const Device device;
   const InputBundle source;                ///< A copy that nobody sets any more.
   const std::vector<BuildOptions> options; ///< One for all images, or one for each.
 
   ForkSafeMutex mutex;
   std::unordered_map<std::size_t, std::shared_ptr<SpecializedKernel>> kernels;
+  std::unordered_map<std::size_t, std::shared_ptr<VariableStore>> variables; ///< By image.
 };
 
 namespace {
@@ -162,9 +170,11 @@ Kernel ExecutableBundle::get_kernel(std::string_view name) const {
   if (!kernel) {
     const runtime::Place place = catalogue.kernel_place(index);
     kernel = std::make_shared<runtime::SpecializedKernel>(
-        impl_->device, runtime::KernelSource{catalogue.images()[place.image], place.index,
-                                             values_of(impl_->source, place.image),
-                                             impl_->options_of(place.image)});
+        impl_->device,
+        runtime::KernelSource{catalogue.images()[place.image], place.index,
+                              values_of(impl_->source, place.image),
+                              impl_->options_of(place.image)},
+        impl_->variables_of(place.image));
   }
   return Access::make<Kernel>(kernel);
 }
@@ -239,21 +249,26 @@ ExecutableBundle join(std::span<const ExecutableBundle> bundles) {
   // The values are frozen, so each image keeps its own.
   auto values = std::make_shared<ConstantValues>();
   std::vector<BuildOptions> options;
+  decltype(BuiltProgram::variables) variables;
   for (const ExecutableBundle& bundle : bundles) {
     if (bundle.device() != device)
       fail(errc::invalid, "cannot join bundles built for {} and for {}", device.info().id,
            bundle.device().info().id);
-    const BuiltProgram& built = *Access::impl(bundle);
+    BuiltProgram& built = *Access::impl(bundle);
+    const std::scoped_lock lock(built.mutex);
     for (std::size_t index = 0; const auto& image : catalogue_of(built.source).images()) {
       const std::size_t joined = images.add(image);
       options.resize(std::max(options.size(), joined + 1));
       values->by_image.resize(options.size());
+      variables[joined] = built.variables_of(index);
       options[joined] = built.options_of(index);
       values->by_image[joined] = values_of(built.source, index++);
     }
   }
-  return Access::make<ExecutableBundle>(std::make_shared<BuiltProgram>(
-      device, Access::make_bundle(images.finish(), std::move(values)), std::move(options)));
+  auto all = std::make_shared<BuiltProgram>(
+      device, Access::make_bundle(images.finish(), std::move(values)), std::move(options));
+  all->variables = std::move(variables);
+  return Access::make<ExecutableBundle>(std::move(all));
 }
 
 } // namespace specfold

@@ -51,7 +51,6 @@ ExecutablePtr load(backend::Device& device, const KernelInfo& kernel, const Byte
 struct Code {
   ExecutablePtr executable;
   std::size_t size = 0;
-  Bytes kept; ///< Only of code with state, to load it again.
 };
 
 bool is_dumping() {
@@ -60,9 +59,9 @@ bool is_dumping() {
 }
 
 Code read_or_compile(backend::Device& device, const codegen::Request& request,
-                     const cache::Key& key, bool has_state) {
+                     const cache::Key& key) {
   const auto loaded = [&](const Bytes& code) {
-    return Code{load(device, request.info, code), code.size(), has_state ? code : Bytes()};
+    return Code{load(device, request.info, code), code.size()};
   };
   if (const std::optional<Bytes> stored = is_dumping() ? std::nullopt : cache::find(key)) {
     try {
@@ -136,7 +135,7 @@ MemoryCache& memory_cache = *new MemoryCache;
 } // namespace
 
 ExecutablePtr find_or_compile(backend::Device& device, const codegen::Request& request,
-                              const cache::Key& digest, bool has_state) {
+                              const cache::Key& digest) {
   // A forked child must not find a promise that no thread of its own will keep.
   std::optional<DelayFork> delay;
   if (device.info().backend == Backend::cpu) delay.emplace();
@@ -146,17 +145,17 @@ ExecutablePtr find_or_compile(backend::Device& device, const codegen::Request& r
   if (const auto known = memory_cache.find_or_promise(key, promise)) {
     const Code& code = known->get();
     ++counts.memory_hits;
-    return has_state ? load(device, request.info, code.kept) : code.executable;
+    return code.executable;
   }
   Code code;
   try {
-    code = read_or_compile(device, request, key.second, has_state);
+    code = read_or_compile(device, request, key.second);
   } catch (...) {
     memory_cache.drop(key);
     promise.set_exception(std::current_exception());
     throw;
   }
-  promise.set_value({has_state ? nullptr : code.executable, code.size, std::move(code.kept)});
+  promise.set_value(code);
   memory_cache.keep(key);
   return code.executable;
 }

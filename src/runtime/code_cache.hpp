@@ -6,11 +6,8 @@
 namespace specfold::runtime {
 
 /// Loaded code for `request`, whose module hashes to `digest`. Threads that ask for the same code
-/// share one compilation; other compilations run in parallel. Code that `has_state` is loaded
-/// afresh for each caller.
-std::shared_ptr<const backend::Executable> find_or_compile(backend::Device& device,
-                                                           const codegen::Request& request,
-                                                           const cache::Key& digest,
-                                                           bool has_state);
+/// share one compilation; other compilations run in parallel.
+std::shared_ptr<const backend::Executable>
+find_or_compile(backend::Device& device, const codegen::Request& request, const cache::Key& digest);
 
 } // namespace specfold::runtime

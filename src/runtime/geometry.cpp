@@ -91,7 +91,7 @@ std::uint64_t best_divisor(std::uint64_t extent, std::uint64_t limit) {
 
 void choose_group(Geometry& geometry, const FrozenKernel& kernel, const backend::Device& device,
                   std::size_t max_group_size) {
-  if (!kernel.traits.observes_groups && !kernel.has_state) {
+  if (!kernel.traits.observes_groups) {
     if (const std::optional<Extents> free = device.free_group_size(geometry.global)) {
       geometry.group = *free;
       // Even where it divides, so that the next extent finds its code compiled.

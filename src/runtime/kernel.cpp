@@ -2,6 +2,7 @@
 
 #include "runtime/code_cache.hpp"
 #include "runtime/fold_parameters.hpp"
+#include "spirv/variables.hpp"
 #include "support/fail.hpp"
 
 #include <algorithm>
@@ -22,13 +23,12 @@ KernelInfo reflect(const spirv::Module& module, const KernelInfo& declared) {
   return info;
 }
 
-bool has_mutable_variable(const spirv::Module& module) {
-  return std::ranges::any_of(module.globals(), [&](const spirv::Instruction& global) {
-    return global.opcode == spv::Op::OpVariable &&
-           static_cast<spv::StorageClass>(global.operand(0)) == spv::StorageClass::CrossWorkgroup &&
-           !module.find_decoration(global.result, spv::Decoration::Constant) &&
-           !module.find_decoration(global.result, spv::Decoration::BuiltIn);
-  });
+spirv::Module freeze_kernel(const KernelSource& source, bool has_variables) {
+  spirv::Module frozen = spirv::freeze(source.image->extracted(source.index), source.values);
+  if (!has_variables) return frozen;
+  const spirv::Module& image = source.image->code();
+  return spirv::ProgramVariables(image, source.values)
+      .bind(image.entry_points()[source.index], frozen);
 }
 
 void check_parameters(const KernelInfo& kernel) {
@@ -55,16 +55,18 @@ codegen::LaunchFacts without_promises(const codegen::LaunchFacts& facts) {
 } // namespace
 
 FrozenKernel::FrozenKernel(const KernelSource& source)
-    : module(spirv::freeze(source.image->extracted(source.index), source.values)),
+    : has_variables(spirv::has_program_variables(source.image->extracted(source.index))),
+      module(freeze_kernel(source, has_variables)),
       digest(cache::hash(std::as_bytes(module.words()))),
       info(reflect(module, source.image->kernels[source.index])),
       traits(spirv::kernel_traits(module, module.entry_points().front())), block(info),
-      folded(folded_positions(source.options, info)), has_state(has_mutable_variable(module)) {
+      folded(folded_positions(source.options, info)) {
   check_parameters(info);
 }
 
-SpecializedKernel::SpecializedKernel(Device device, KernelSource source)
-    : device_(std::move(device)), source_(std::move(source)) {}
+SpecializedKernel::SpecializedKernel(Device device, KernelSource source,
+                                     std::shared_ptr<VariableStore> variables)
+    : device_(std::move(device)), source_(std::move(source)), variables_(std::move(variables)) {}
 
 const FrozenKernel& SpecializedKernel::frozen() {
   if (is_frozen_.load(std::memory_order_acquire)) return *frozen_;
@@ -78,11 +80,13 @@ const FrozenKernel& SpecializedKernel::frozen() {
   return *frozen_;
 }
 
+const Memory& SpecializedKernel::variables() {
+  return variables_->memory(device_, source_.image->code(), source_.values);
+}
+
 const backend::Executable& SpecializedKernel::executable(const codegen::LaunchFacts& facts,
                                                          const std::byte* block) {
   const FrozenKernel& kernel = frozen();
-  if (kernel.has_state) return latest_executable();
-
   const Variant* latest = latest_.load(std::memory_order_acquire);
   bool serves = latest != nullptr && latest->facts == facts &&
                 latest->folded_bits.size() == kernel.folded.size();
@@ -134,11 +138,9 @@ std::shared_ptr<const backend::Executable> SpecializedKernel::build(const Varian
   codegen::Request request{kernel.module, kernel.info, kernel.traits, variant.facts,
                            on_cpu ? source_.options.vector_width : 0};
   try {
-    if (variant.folded_bits.empty())
-      return find_or_compile(device, request, kernel.digest, kernel.has_state);
+    if (variant.folded_bits.empty()) return find_or_compile(device, request, kernel.digest);
     request.module = fold_parameters(kernel.module, kernel.folded, variant.folded_bits);
-    return find_or_compile(device, request, cache::hash(std::as_bytes(request.module.words())),
-                           kernel.has_state);
+    return find_or_compile(device, request, cache::hash(std::as_bytes(request.module.words())));
   } catch (...) {
     fail_to_build();
   }

@@ -3,6 +3,7 @@
 #include "cache/key.hpp"
 #include "runtime/access.hpp"
 #include "runtime/program.hpp"
+#include "runtime/variables.hpp"
 
 #include <list>
 
@@ -20,23 +21,25 @@ struct KernelSource {
 struct FrozenKernel {
   explicit FrozenKernel(const KernelSource& source);
 
+  /// It uses program-scope variables, whose address is a hidden last parameter.
+  bool has_variables;
   spirv::Module module;
   cache::Key digest; ///< Of `module`, which holds only the values that the kernel reads.
   KernelInfo info;   ///< Its sizes may differ from the image's, which go by the defaults.
   spirv::KernelTraits traits;
   codegen::ArgumentBlock block;
   std::vector<std::size_t> folded; ///< The positions of parameters to compile in.
-  bool has_state; ///< It has program-scope variables, so all launches must run the same code.
 };
 
 /// Safe from any thread.
 class SpecializedKernel {
 public:
-  SpecializedKernel(Device device, KernelSource source);
+  SpecializedKernel(Device device, KernelSource source, std::shared_ptr<VariableStore> variables);
 
   const Device& device() const { return device_; }
   const KernelInfo& info() const { return source_.image->kernels[source_.index]; }
   const FrozenKernel& frozen();
+  const Memory& variables();
 
   /// Code that serves a launch with these facts and arguments. It lives as long as this object.
   const backend::Executable& executable(const codegen::LaunchFacts& facts, const std::byte* block);
@@ -58,6 +61,7 @@ private:
 
   const Device device_;
   const KernelSource source_;
+  const std::shared_ptr<VariableStore> variables_;
 
   ForkSafeMutex mutex_;
   std::optional<FrozenKernel> frozen_;

@@ -150,7 +150,7 @@ auto with_launch(const Device& device, const Kernel& kernel, const NdRange& rang
 
   const runtime::FrozenKernel& frozen = code.frozen();
   SmallBytes block(frozen.block.size);
-  const runtime::PackedArguments packed = pack_arguments(frozen, device, arguments, block.data());
+  const runtime::PackedArguments packed = pack_arguments(code, arguments, block.data());
   runtime::Geometry geometry = plan_geometry(range, frozen, target, limits.max_group_size);
   if (geometry.empty()) return use(nullptr);
 

@@ -50,3 +50,8 @@ kernel void reverse_groups(global int* data, local char* tags, local int* values
   barrier(CLK_LOCAL_MEM_FENCE);
   data[get_global_id(0)] = values[other] * tags[other];
 }
+
+global int total = 40;
+global int* global total_address = &total;
+kernel void add_to_total(int amount) { total += amount; }
+kernel void read_total(global int* out) { *out = *total_address; }

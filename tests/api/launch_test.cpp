@@ -165,6 +165,20 @@ TEST_P(Specializations, FoldNamedParameters) {
               fails(errc::invalid, "cannot fold parameter 'data'"));
 }
 
+TEST_P(Specializations, ShareVariablesWithinABundle) {
+  const ExecutableBundle first = kernels().build(device);
+  const ExecutableBundle second = kernels().build(device);
+  const auto total_of = [&](const ExecutableBundle& bundle) {
+    const Memory out = zeros(1);
+    queue.launch(bundle.get_kernel("read_total"), {{1}}, out);
+    return download<int>(out).front();
+  };
+  queue.launch(first.get_kernel("add_to_total"), {{1}}, 2);
+  EXPECT_EQ(total_of(first), 42);
+  EXPECT_EQ(total_of(second), 40);
+  EXPECT_EQ(total_of(join(std::array{first})), 42);
+}
+
 TEST(Variants, AreCapped) {
   const Queue queue("cpu");
   const Kernel add = kernels().build(queue.device()).get_kernel("add");
