@@ -22,7 +22,8 @@ struct LaunchFacts {
   /// kernels that do not observe their groups.
   bool ragged = false;
   bool zero_offset = false;
-  /// In each dimension, the offset plus the size rounded up to whole groups is below 2^31.
+  /// In each dimension, the offset plus the size is at most `small_range_end`, so that it stays
+  /// below 2^31 when it is rounded up to whole groups or tiles.
   bool small_range = false;
   /// No pointer argument lies in an allocation of more than `small_buffer_bytes`, so a valid offset
   /// from one fits 32 bits.
@@ -33,9 +34,15 @@ struct LaunchFacts {
   bool outgrows_caches = false;
   /// Bit N is set when the size in dimension N is a multiple of `groups_per_tile` whole groups.
   std::uint8_t whole_tiles = 0;
+  /// Bit N is set when dimension N has at least two tiles, so that a partial one matters little.
+  std::uint8_t long_dimensions = 0;
+  /// The `Local` arguments take at most `small_local_bytes` together.
+  bool small_local_arguments = false;
 
   static constexpr unsigned pointer_alignment = 16;
   static constexpr std::uint64_t small_buffer_bytes = (1U << 31) - (1U << 24);
+  static constexpr std::uint64_t small_range_end = (1U << 31) - (1U << 16);
+  static constexpr unsigned small_local_bytes = 4096;
   static constexpr std::uint64_t many_work_items = 1 << 20;
   static constexpr std::uint64_t cache_bytes = 32 << 20;
   static constexpr unsigned groups_per_tile = 8;

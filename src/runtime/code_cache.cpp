@@ -28,7 +28,8 @@ cache::Key key_of(const backend::Device& device, const codegen::Request& request
                   const cache::Key& digest) {
   // Naming every member stops this from compiling when a fact is added and the key is not told.
   const auto& [aligned, unaliased, group_size, ragged, zero_offset, small_range, small_buffers,
-               plentiful, outgrows_caches, whole_tiles] = request.facts;
+               plentiful, outgrows_caches, whole_tiles, long_dimensions, small_local_arguments] =
+      request.facts;
   return cache::KeyBuilder()
       .text(device.code_identity())
       .value(digest)
@@ -38,7 +39,8 @@ cache::Key key_of(const backend::Device& device, const codegen::Request& request
       .value(group_size)
       .value(
           std::array{ragged, zero_offset, small_range, small_buffers, plentiful, outgrows_caches})
-      .value(whole_tiles)
+      .value(std::array{whole_tiles, long_dimensions})
+      .value(small_local_arguments)
       .finish();
 }
 

@@ -132,15 +132,15 @@ Geometry plan(const NdRange& range, const FrozenKernel& kernel, const backend::D
 } // namespace
 
 codegen::LaunchFacts Geometry::facts() const {
-  constexpr std::uint64_t limit = std::uint64_t{1} << 31;
+  constexpr std::uint64_t limit = codegen::LaunchFacts::small_range_end;
   codegen::LaunchFacts facts{.ragged = ragged, .zero_offset = true, .small_range = true};
   for (unsigned d = 0; d < 3; ++d) {
     facts.group_size[d] = static_cast<std::uint32_t>(group[d]);
     facts.zero_offset &= offset[d] == 0;
-    const std::uint64_t overhang = ragged ? group[d] - 1 : 0;
-    facts.small_range &= offset[d] < limit && offset[d] + global[d] + overhang < limit;
-    if (global[d] % (group[d] * codegen::LaunchFacts::groups_per_tile) == 0)
-      facts.whole_tiles |= 1U << d;
+    facts.small_range &= offset[d] < limit && offset[d] + global[d] <= limit;
+    const std::uint64_t tile = group[d] * codegen::LaunchFacts::groups_per_tile;
+    if (global[d] % tile == 0) facts.whole_tiles |= 1U << d;
+    if (global[d] >= 2 * tile) facts.long_dimensions |= 1U << d;
   }
   facts.plentiful = global[0] * global[1] * global[2] >= codegen::LaunchFacts::many_work_items;
   return facts;

@@ -160,6 +160,7 @@ auto with_launch(const Device& device, const Kernel& kernel, const NdRange& rang
     facts.unaliased_pointers = packed.unaliased_pointers;
     facts.small_buffers = packed.small_buffers;
     facts.outgrows_caches = facts.plentiful && packed.buffer_bytes >= facts.cache_bytes;
+    facts.small_local_arguments = packed.local_bytes <= codegen::LaunchFacts::small_local_bytes;
     return &code.executable(target.useful_facts(facts), block.data());
   };
   const backend::Executable* executable = choose_code();

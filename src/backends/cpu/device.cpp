@@ -62,6 +62,8 @@ public:
     useful.aligned_pointers = 0;
     useful.plentiful = false;
     useful.whole_tiles = 0;
+    useful.long_dimensions = 0;
+    useful.small_local_arguments = false;
     return useful;
   }
 
