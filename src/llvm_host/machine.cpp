@@ -2,6 +2,8 @@
 
 #include "support/fail.hpp"
 
+#include <llvm/CodeGen/MachineModuleInfo.h>
+#include <llvm/CodeGen/TargetPassConfig.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Support/TargetSelect.h>
@@ -9,7 +11,6 @@
 #include <llvm/Target/TargetMachine.h>
 
 #include <mutex>
-#include <span>
 
 namespace specfold::llvm_host {
 namespace {
@@ -47,12 +48,23 @@ create_machine(std::string_view triple, std::string_view processor, std::string_
                                               features, options, llvm::Reloc::PIC_, {}, level));
 }
 
-Bytes emit(llvm::Module& module, llvm::TargetMachine& machine, llvm::CodeGenFileType type) {
+Bytes emit(llvm::Module& module, llvm::TargetMachine& machine, llvm::CodeGenFileType type,
+           std::span<const void* const> skipped_passes) {
   llvm::SmallVector<char, 0> output;
   {
     llvm::raw_svector_ostream stream(output);
     llvm::legacy::PassManager passes;
-    if (machine.addPassesToEmitFile(passes, stream, nullptr, type))
+    llvm::TargetPassConfig* pipeline = machine.createPassConfig(passes);
+    auto* state = new llvm::MachineModuleInfoWrapperPass(&machine);
+    passes.add(pipeline);
+    passes.add(state);
+    pipeline->setDisableVerify(true);
+    for (const void* pass : skipped_passes) pipeline->disablePass(pass);
+    const bool cannot_select = pipeline->addISelPasses();
+    pipeline->addMachinePasses();
+    pipeline->setInitialized();
+    if (cannot_select ||
+        machine.addAsmPrinter(passes, stream, nullptr, type, state->getMMI().getContext()))
       fail(errc::internal, "{} cannot write this kind of file", machine.getTargetTriple().str());
     passes.run(module);
   }

@@ -5,6 +5,7 @@
 #include <llvm/Support/CodeGen.h>
 
 #include <memory>
+#include <span>
 #include <string_view>
 
 namespace llvm {
@@ -24,6 +25,8 @@ create_machine(std::string_view triple, std::string_view processor, std::string_
                const llvm::TargetOptions& options,
                llvm::CodeGenOptLevel level = llvm::CodeGenOptLevel::Default);
 
-Bytes emit(llvm::Module& module, llvm::TargetMachine& machine, llvm::CodeGenFileType type);
+/// `skipped_passes` are the IDs of optional machine passes.
+Bytes emit(llvm::Module& module, llvm::TargetMachine& machine, llvm::CodeGenFileType type,
+           std::span<const void* const> skipped_passes = {});
 
 } // namespace specfold::llvm_host

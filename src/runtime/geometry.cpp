@@ -107,6 +107,12 @@ void choose_group(Geometry& geometry, const FrozenKernel& kernel, const backend:
   }
 }
 
+/// Its groups fill no vector or warp, and there is work enough for larger ones on every core.
+bool wastes_lanes(const Geometry& geometry) {
+  const auto [x, y, z] = geometry.global;
+  return geometry.group_items() < 16 && x >= 64 && x * y * z >= 1 << 16;
+}
+
 Geometry plan(const NdRange& range, const FrozenKernel& kernel, const backend::Device& device,
               std::size_t max_group_size) {
   check_dimensions(range);
@@ -126,6 +132,8 @@ Geometry plan(const NdRange& range, const FrozenKernel& kernel, const backend::D
     return geometry;
   }
   check_group(geometry, device.info(), max_group_size);
+  if (wastes_lanes(geometry) && !kernel.traits.observes_groups && !kernel.info.required_group_size)
+    choose_group(geometry, kernel, device, max_group_size);
   return geometry;
 }
 

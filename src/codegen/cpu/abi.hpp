@@ -22,9 +22,10 @@ struct LaunchContext {
 inline constexpr std::size_t scratch_alignment = 128;
 inline constexpr std::size_t max_group_size = 8192;
 
-/// Runs the groups from `first_group` up to `end_group`, numbered with x fastest. `scratch` and
-/// `local_arguments`, the memory of `Local` arguments, belong to the calling thread and are aligned
-/// to `scratch_alignment`. The code needs little stack, whatever the kernel's private arrays.
+/// Runs the groups from `first_group` up to `end_group`, at least one, numbered with x fastest.
+/// `scratch` and `local_arguments`, the memory of `Local` arguments, belong to the calling thread
+/// and are aligned to `scratch_alignment`. The code needs little stack, whatever the kernel's
+/// private arrays.
 using Entry = void (*)(const std::byte* arguments, const LaunchContext* context,
                        std::uint64_t first_group, std::uint64_t end_group, std::byte* scratch,
                        std::byte* local_arguments);

@@ -3,12 +3,13 @@
 #include "codegen/cpu/finish/finish.hpp"
 #include "codegen/cpu/group/group_loops.hpp"
 #include "codegen/cpu/instructions.hpp"
+#include "codegen/cpu/machine.hpp"
 #include "codegen/cpu/prepare/prepare.hpp"
 #include "codegen/cpu/streaming.hpp"
 #include "codegen/cpu/vectorize/loop_shapes.hpp"
+#include "codegen/cpu/vectorize/merge_accesses.hpp"
 #include "codegen/cpu/vectorize/vectorize.hpp"
 #include "llvm_host/guard.hpp"
-#include "llvm_host/machine.hpp"
 #include "llvm_host/passes.hpp"
 #include "support/fail.hpp"
 #include "support/files.hpp"
@@ -41,6 +42,7 @@ public:
       : machine_(machine), log_(request.info.name), passes_(&machine),
         translation_(translate::translate(request.module, context)), module_(*translation_.module),
         kernel_{request, Simd::of(machine), translation_.kernel}, scratch_(module_) {
+    context.setDiscardValueNames(!log_.enabled());
     module_.setTargetTriple(machine.getTargetTriple());
     module_.setDataLayout(machine.createDataLayout());
     stage_done("translate");
@@ -75,11 +77,13 @@ private:
     if (shape.width == 1) return lower_lone_sub_groups(kernel_);
     run_passes(tidy_passes);
     run_passes(block_tree_passes);
+    merge_field_accesses(*kernel_.function, shape.width);
     if (outline_lane_loops(*kernel_.function, shape.width)) run_passes(block_tree_passes);
     if (can_pace(shape)) pace_leaping_loops(*kernel_.function, shape.width);
     choose_streaming(kernel_, shape);
     stage_done("lanes");
-    vectorize(*kernel_.function, {shape.width, kernel_.simd, kernel_.facts().small_buffers});
+    is_dense_ =
+        vectorize(*kernel_.function, {shape.width, kernel_.simd, kernel_.facts().small_buffers});
     inline_lane_loops(*kernel_.function);
     stage_done("vectorize");
   }
@@ -99,7 +103,7 @@ private:
       run_passes(tidy_vector_passes);
       run_passes(block_tree_passes);
     }
-    build_group_loops(kernel_, shape, scratch_);
+    build_group_loops(kernel_, shape, is_dense_ ? Order::by_rows : Order::by_groups, scratch_);
     relax_group_synchronization(kernel_);
     stage_done("group-loops");
     run_passes(optimize_group_passes);
@@ -114,14 +118,8 @@ private:
 
   Bytes emit(Output output) {
     llvm_host::verify(module_, "entry");
-    if (output == Output::llvm) {
-      const std::string text = llvm_host::to_text(module_);
-      return {as_bytes(text).begin(), as_bytes(text).end()};
-    }
-    Bytes code = llvm_host::emit(module_, machine_,
-                                 output == Output::object ? llvm::CodeGenFileType::ObjectFile
-                                                          : llvm::CodeGenFileType::AssemblyFile);
-    if (log_.enabled()) log_.write(output == Output::object ? "code.o" : "code.s", as_text(code));
+    Bytes code = emit_code(module_, machine_, output);
+    if (log_.enabled() && output == Output::object) log_.write("code.o", as_text(code));
     return code;
   }
 
@@ -141,15 +139,8 @@ private:
   Kernel kernel_;
   Scratch scratch_;
   Footprint footprint_;
+  bool is_dense_ = false;
 };
-
-std::unique_ptr<llvm::TargetMachine> create_machine(const Target& target) {
-  std::string features = target.features;
-  // The vectorizer decides what is worth a gather or a whole register; LLVM should not undo that.
-  if (llvm::Triple(target.triple).isX86()) features += ",+fast-gather,-prefer-256-bit";
-  return llvm_host::create_machine(target.triple, target.processor, features,
-                                   llvm::TargetOptions());
-}
 
 } // namespace
 
@@ -160,8 +151,9 @@ Program compile(const Request& request, const Target& target, Output output) {
 
   Program program;
   llvm_host::with_context(errc::build, [&](llvm::LLVMContext& context) {
-    const auto machine = create_machine(target);
-    program = Pipeline(request, *machine, context).run(output);
+    with_machine(target, [&](llvm::TargetMachine& machine) {
+      program = Pipeline(request, machine, context).run(output);
+    });
   });
   return program;
 }

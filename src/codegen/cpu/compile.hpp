@@ -13,6 +13,8 @@ struct Target {
   std::string processor;
   std::string features; ///< As LLVM spells them: "+avx2,-avx512f".
 
+  bool operator==(const Target&) const = default;
+
   static Target host();
   /// A processor of the host's architecture, by LLVM's name. Throws `errc::invalid`.
   static Target named(std::string_view processor);

@@ -9,11 +9,13 @@
 
 #include "codegen/cpu/control_flow.hpp"
 #include "codegen/cpu/group/crossings.hpp"
+#include "codegen/cpu/group/sweep.hpp"
 #include "codegen/cpu/indices.hpp"
 #include "codegen/cpu/instructions.hpp"
 #include "support/fail.hpp"
 
 #include <llvm/ADT/DepthFirstIterator.h>
+#include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/Local.h>
 
@@ -28,9 +30,9 @@ constexpr std::size_t max_copied_instructions = 2'000'000;
 
 class GroupLoops {
 public:
-  GroupLoops(Kernel& kernel, const VectorShape& shape, Scratch& scratch)
-      : kernel_(kernel), function_(*kernel.function), shape_(shape), scratch_(scratch),
-        builder_(function_.getContext()) {}
+  GroupLoops(Kernel& kernel, const VectorShape& shape, Order order, Scratch& scratch)
+      : kernel_(kernel), function_(*kernel.function), shape_(shape), order_(order),
+        scratch_(scratch), builder_(function_.getContext()) {}
 
   void run() {
     split_at_barriers();
@@ -41,21 +43,13 @@ public:
         BasicBlock::Create(function_.getContext(), "entry", &function_, starts_.front()));
     for (AllocaInst* variable : find_all<AllocaInst>(function_))
       variable->moveBefore(*builder_.GetInsertBlock(), builder_.GetInsertPoint());
-    for (unsigned dimension = 0; dimension < 3; ++dimension) {
-      vector_ids_[dimension] = new_variable(builder_, builder_.getInt32Ty(), "vector");
-      group_ids_[dimension] = new_variable(builder_, builder_.getInt64Ty(), "group");
-    }
+    Sweep& sweep = sweep_.emplace(kernel_, shape_, builder_, can_sweep_rows());
     next_region_ = new_variable(builder_, builder_.getInt32Ty(), "next_region");
-    for_each_group([&] { run_regions(); });
+    sweep.for_each_span([&] { run_regions(); });
     builder_.CreateRetVoid();
 
     removeUnreachableBlocks(function_);
-    replace_indices(function_, Index::vector, [&](IRBuilderBase& at, unsigned dimension) {
-      return at.CreateLoad(at.getInt32Ty(), vector_ids_[dimension]);
-    });
-    replace_indices(function_, Index::group, [&](IRBuilderBase& at, unsigned dimension) {
-      return at.CreateLoad(at.getInt64Ty(), group_ids_[dimension]);
-    });
+    sweep.replace_indices();
   }
 
 private:
@@ -115,40 +109,13 @@ private:
       waiting_at_ = scratch_.reserve(4, Align(4), Scratch::Copies::one_for_each_vector, "waiting");
   }
 
-  /// Counts the IDs up with a carry, so that only the first group costs a division.
-  void for_each_group(function_ref<void()> body) {
-    const auto count = [&](unsigned dimension) {
-      return kernel_.read_context(builder_, offsetof(LaunchContext, group_count), dimension);
+  bool can_sweep_rows() const {
+    const auto is_local = [](const Value& value) {
+      return value.getType()->isPointerTy() && !value.use_empty() &&
+             value.getType()->getPointerAddressSpace() == translate::local_space;
     };
-    Value* first = kernel_.argument(Kernel::Extra::first_group);
-    Value* rest = first;
-    for (const unsigned dimension : {0, 1}) {
-      builder_.CreateStore(builder_.CreateURem(rest, count(dimension)), group_ids_[dimension]);
-      rest = builder_.CreateUDiv(rest, count(dimension));
-    }
-    builder_.CreateStore(rest, group_ids_[2]);
-
-    Value* groups = builder_.CreateSub(kernel_.argument(Kernel::Extra::end_group), first);
-    repeat(builder_, groups, [&](Value* /*index*/) {
-      body();
-      Value* carry = builder_.getTrue();
-      for (unsigned dimension = 0; dimension < 3; ++dimension) {
-        Value* id =
-            builder_.CreateAdd(builder_.CreateLoad(builder_.getInt64Ty(), group_ids_[dimension]),
-                               builder_.CreateZExt(carry, builder_.getInt64Ty()));
-        carry = builder_.CreateICmpEQ(id, count(dimension));
-        builder_.CreateStore(builder_.CreateSelect(carry, builder_.getInt64(0), id),
-                             group_ids_[dimension]);
-      }
-    });
-  }
-
-  void for_each_vector(function_ref<void()> body, unsigned dimension = 2) {
-    repeat(builder_, shape_.count(kernel_, builder_, dimension), [&](Value* index) {
-      builder_.CreateStore(index, vector_ids_[dimension]);
-      if (dimension == 0) return body();
-      for_each_vector(body, dimension - 1);
-    });
+    return order_ == Order::by_rows && !has_barriers() && none_of(function_.args(), is_local) &&
+           none_of(function_.getParent()->globals(), is_local);
   }
 
   void run_regions() {
@@ -173,7 +140,7 @@ private:
   SmallVector<unsigned> run_region(unsigned region) {
     IRBuilder<> once(builder_.CreateStore(builder_.getInt32(finished()), next_region_));
     SmallVector<unsigned> targets;
-    for_each_vector([&] {
+    sweep_->for_each_vector([&] {
       Value* vector = vector_number(builder_);
       BasicBlock* done = new_block(builder_, "vector_done");
       if (region != 0) {
@@ -257,12 +224,12 @@ private:
   Kernel& kernel_;
   Function& function_;
   const VectorShape& shape_;
+  Order order_;
   Scratch& scratch_;
   IRBuilder<> builder_;
   SmallVector<BasicBlock*> starts_; ///< Of each region, in the original code.
   std::optional<Crossings> crossings_;
-  std::array<AllocaInst*, 3> group_ids_{};
-  std::array<AllocaInst*, 3> vector_ids_{};
+  std::optional<Sweep> sweep_;
   AllocaInst* next_region_ = nullptr;
   GlobalVariable* waiting_at_ = nullptr; ///< Null when the vectors are known to keep in step.
   std::size_t copied_instructions_ = 0;
@@ -270,8 +237,8 @@ private:
 
 } // namespace
 
-void build_group_loops(Kernel& kernel, const VectorShape& shape, Scratch& scratch) {
-  GroupLoops(kernel, shape, scratch).run();
+void build_group_loops(Kernel& kernel, const VectorShape& shape, Order order, Scratch& scratch) {
+  GroupLoops(kernel, shape, order, scratch).run();
 }
 
 } // namespace specfold::codegen::cpu

@@ -8,8 +8,15 @@ namespace specfold::codegen::cpu {
 /// Metadata on a barrier that only shapes the order of work, and that any vector may miss.
 inline constexpr llvm::StringLiteral pacing_mark = "specfold.pacing";
 
+enum class Order : std::uint8_t {
+  by_groups,
+  /// Groups that lie side by side run a whole row at a time where nothing could tell, so that the
+  /// prefetchers see long streams.
+  by_rows,
+};
+
 /// Turns a function that runs one vector, in the form that `BlockTree` needs, into one that runs
 /// all vectors of a range of groups. No barrier, `Index` or private array on the stack is left.
-void build_group_loops(Kernel& kernel, const VectorShape& shape, Scratch& scratch);
+void build_group_loops(Kernel& kernel, const VectorShape& shape, Order order, Scratch& scratch);
 
 } // namespace specfold::codegen::cpu

@@ -23,6 +23,7 @@ constexpr std::uint64_t max_spread_bytes = std::uint64_t{16} << 20;
 constexpr unsigned min_row_length = 4;
 /// Twice the width is twice the code to compile.
 constexpr std::size_t max_doubled_instructions = 600;
+constexpr std::size_t max_doubled_straight_instructions = 24;
 
 /// Reads the same place on every round, without itself moving it on as a counter does.
 bool polls(const Instruction& instruction, const Loop& loop) {
@@ -69,11 +70,22 @@ std::string obstacle(const Kernel& kernel, const LoopInfo& loops) {
   return {};
 }
 
-/// Two registers for each value hide the latency of a chain of dependent operations, and halve the
-/// scalar work that surrounds them.
-unsigned preferred_width(const Kernel& kernel) {
-  const bool is_short = kernel.function->getInstructionCount() <= max_doubled_instructions;
-  return kernel.simd.lanes() * (is_short ? 2 : 1);
+bool has_narrow_access(Function& function) {
+  return any_of(instructions(function), [](const Instruction& access) {
+    if (!isa<LoadInst, StoreInst>(access)) return false;
+    const Type* type = getLoadStoreType(&access);
+    return !type->isPointerTy() && type->getPrimitiveSizeInBits() < 32;
+  });
+}
+
+/// Two registers for each value hide the latency of a loop's dependent operations, and halve the
+/// scalar work around them. Long straight code overlaps with the next vector's as it is.
+unsigned preferred_width(const Kernel& kernel, const LoopInfo& loops) {
+  Function& function = *kernel.function;
+  const bool gains = !loops.empty() || !find_calls(function, Builtin::barrier).empty() ||
+                     has_narrow_access(function);
+  const std::size_t limit = gains ? max_doubled_instructions : max_doubled_straight_instructions;
+  return kernel.simd.lanes() * (function.getInstructionCount() <= limit ? 2 : 1);
 }
 
 /// The widest that wastes at most a quarter of its lanes on a run of `length` work-items.
@@ -119,7 +131,7 @@ Plan plan_vectors(const Kernel& kernel, unsigned sub_group_size) {
   const unsigned row = size[shape.dimension];
   if (row < min_row_length && row != items) shape = {.is_linear = true};
   shape.width = asked != 0 ? asked
-                           : fit_width(preferred_width(kernel), kernel.simd.lanes(),
+                           : fit_width(preferred_width(kernel, loops), kernel.simd.lanes(),
                                        shape.is_linear ? items : row);
   return {shape};
 }

@@ -12,7 +12,7 @@ namespace {
 
 // In instructions after unrolling. Each costs compile time, and saves only the loop's own counting
 // unless it also frees a private array to live in registers.
-constexpr std::uint64_t max_unrolled_size = 400;
+constexpr std::uint64_t max_unrolled_size = 256;
 constexpr std::uint64_t max_unrolled_size_for_arrays = 4000;
 constexpr std::uint64_t max_register_array_bytes = 1024;
 
@@ -25,7 +25,9 @@ struct Body {
 std::uint64_t size_of(const Instruction& instruction) {
   // Maths, atomics and barriers each become far more code than they look.
   if (translate::builtin_of(&instruction) || instruction.isAtomic()) return 25;
-  return isa<PHINode, BranchInst, CastInst, GetElementPtrInst>(instruction) ? 0 : 1;
+  if (isa<PHINode, BranchInst, CastInst, GetElementPtrInst>(instruction)) return 0;
+  const auto* vector = dyn_cast<FixedVectorType>(instruction.getType());
+  return vector != nullptr ? vector->getNumElements() : 1;
 }
 
 bool indexes_small_array(const Instruction& instruction, const Loop& loop, Evolution& evolution) {

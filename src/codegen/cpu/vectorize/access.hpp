@@ -17,6 +17,8 @@ struct Access {
   llvm::Align alignment;
   bool is_load;
 
+  /// The lanes to shuffle at a time.
+  unsigned chunk() const;
   Values stored() const { return lanes.leaves(instruction.getOperand(0)); }
   llvm::Value* element_at(llvm::Value* address, std::int64_t index) const;
 };

@@ -1,8 +1,8 @@
 #include "codegen/cpu/streaming.hpp"
 #include "codegen/cpu/vectorize/access.hpp"
 #include "codegen/cpu/vectorize/masks.hpp"
+#include "codegen/cpu/vectorize/transpose.hpp"
 
-#include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/Analysis/VectorUtils.h>
 
 namespace specfold::codegen::cpu {
@@ -14,50 +14,24 @@ namespace {
 /// Beyond this many elements a lane, loading them all and shuffling costs more than a gather.
 constexpr std::int64_t max_shuffled_pitch = 4;
 
-/// Shuffles go a register at a time, which LLVM lowers much faster than wider ones.
-std::int64_t chunk_lanes(const Access& access) {
-  const std::int64_t in_register = access.lanes.options.simd.bits / 8 / access.element_bytes;
-  return std::min<std::int64_t>(std::max(in_register, max_shuffled_pitch), access.lanes.width());
-}
-
 Values load_interleaved(const Access& access, std::int64_t pitch, Value* first) {
   IRBuilder<>& builder = access.lanes.builder;
-  const std::int64_t width = access.lanes.width();
-  const std::int64_t chunk = chunk_lanes(access);
-  const std::int64_t last_start = (pitch - 1) * chunk;
+  const std::int64_t chunk = access.chunk();
+  const std::int64_t last_start = (pitch * access.lanes.width()) - chunk;
   Type* type = FixedVectorType::get(access.element, chunk);
-  SmallVector<Values> parts(access.count);
-  for (std::int64_t lane = 0; lane < width; lane += chunk) {
-    // The gap after the last lane may lie outside the object, so the last load steps back.
-    const std::int64_t back = lane + chunk == width ? pitch - access.count : 0;
-    Values loaded;
-    for (std::int64_t start = 0; start <= last_start; start += chunk) {
-      const std::int64_t index = (lane * pitch) + start - (start == last_start ? back : 0);
-      loaded.push_back(
-          builder.CreateAlignedLoad(type, access.element_at(first, index), access.alignment));
-    }
-    Value* memory = concatenate(builder, loaded);
-    for (const auto [leaf, part] : enumerate(parts)) {
-      auto picks = createStrideMask(leaf, pitch, chunk);
-      for (int& pick : picks) pick += pick >= last_start ? static_cast<int>(back) : 0;
-      part.push_back(builder.CreateShuffleVector(memory, picks));
-    }
-  }
-  return map_to_vector<4>(parts, [&](const Values& part) { return concatenate(builder, part); });
-}
-
-Values interleave(const Access& access) {
-  IRBuilder<>& builder = access.lanes.builder;
-  const Values leaves = access.stored();
-  const std::int64_t chunk = chunk_lanes(access);
   Values pieces;
-  for (unsigned lane = 0; lane < access.lanes.width(); lane += chunk) {
-    const auto parts =
-        map_to_vector(leaves, [&](Value* leaf) { return slice(builder, leaf, lane, chunk); });
-    pieces.push_back(builder.CreateShuffleVector(concatenate(builder, parts),
-                                                 createInterleaveMask(chunk, access.count)));
+  for (std::int64_t start = 0; start <= last_start; start += chunk) {
+    // The gap after the last lane may lie outside the object, so the last load steps back.
+    const std::int64_t back = start == last_start ? pitch - access.count : 0;
+    Value* piece =
+        builder.CreateAlignedLoad(type, access.element_at(first, start - back), access.alignment);
+    if (back != 0)
+      piece = builder.CreateShuffleVector(piece, createSequentialMask(back, chunk - back, back));
+    pieces.push_back(piece);
   }
-  return pieces;
+  Values fields = split_fields(builder, pieces, pitch, chunk);
+  fields.truncate(access.count);
+  return fields;
 }
 
 /// Stores `pieces` end to end, past the caches if that was asked for and the address allows.
@@ -111,8 +85,8 @@ Value* load_contiguous(const Access& access, Value* address, Value* mask) {
 
 bool has_dense_form(const Access& access, std::int64_t pitch) {
   if (pitch == access.count || (pitch == -1 && access.count == 1)) return true;
-  const bool has_gaps = pitch > access.count && pitch <= max_shuffled_pitch &&
-                        pitch <= std::int64_t{access.lanes.width()};
+  const bool has_gaps =
+      pitch > access.count && pitch <= max_shuffled_pitch && pitch <= access.chunk();
   return access.is_load && (pitch == 0 || has_gaps);
 }
 
@@ -131,8 +105,9 @@ Values access_densely(const Access& access, std::int64_t pitch, Value* first, Va
     return leaves;
   }
   if (pitch > 1)
-    return access.is_load ? load_interleaved(access, pitch, first)
-                          : store_whole(access, interleave(access), first);
+    return access.is_load
+               ? load_interleaved(access, pitch, first)
+               : store_whole(access, join_fields(builder, access.stored(), access.chunk()), first);
 
   const auto in_memory_order = [&](Value* vector) {
     return vector != nullptr && pitch < 0 ? builder.CreateVectorReverse(vector) : vector;

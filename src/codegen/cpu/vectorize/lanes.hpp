@@ -45,6 +45,8 @@ public:
   const VectorizeOptions& options;
   /// Never empty where code has an effect or could trap.
   llvm::Value* mask = nullptr;
+  /// No access so far is a gather or a scatter in the usual case.
+  bool is_dense = true;
 
   unsigned width() const { return options.width; }
   bool varies(const llvm::Value* value) const { return divergence.varies(value); }

@@ -48,6 +48,11 @@ Access::Access(Lanes& lanes, Instruction& instruction)
       alignment(commonAlignment(getLoadStoreAlignment(&instruction), element_bytes)),
       is_load(isa<LoadInst>(instruction)) {}
 
+unsigned Access::chunk() const {
+  const auto in_register = static_cast<unsigned>(lanes.options.simd.bits / 8 / element_bytes);
+  return std::min(std::max(in_register, 4U), lanes.width());
+}
+
 Value* Access::element_at(Value* address, std::int64_t index) const {
   return index == 0 ? address : lanes.builder.CreateConstGEP1_64(element, address, index);
 }
@@ -60,6 +65,7 @@ Values widen_access(Lanes& lanes, Instruction& instruction) {
     const std::int64_t pitch = stride->step / access.element_bytes;
     if (has_dense_form(access, pitch)) return follow_pitch(access, *stride, pitch);
   }
+  lanes.is_dense = false;
   return access_sparsely(access, /*is_rare=*/false);
 }
 

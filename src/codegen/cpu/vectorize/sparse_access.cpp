@@ -5,9 +5,10 @@
 #include "codegen/cpu/vectorize/access.hpp"
 #include "codegen/cpu/vectorize/addresses.hpp"
 #include "codegen/cpu/vectorize/masks.hpp"
+#include "codegen/cpu/vectorize/transpose.hpp"
 #include "codegen/cpu/vectorize/widen.hpp"
 
-#include <llvm/Analysis/VectorUtils.h>
+#include <llvm/ADT/Sequence.h>
 
 namespace specfold::codegen::cpu {
 
@@ -28,7 +29,7 @@ public:
 
   Values build(bool is_rare) {
     const Run run = is_rare ? Run() : longest_run();
-    const bool is_short_vector = access_.count * access_.element_bytes >= 16;
+    const bool is_short_vector = access_.count > 1;
     if (is_rare || (run.lanes == 1 && is_in_hardware() && !is_short_vector)) return in_any_case();
     Value* fits = builder_.CreateAnd(forms_runs(run), all_lanes(builder_, lanes_.mask));
     return if_likely(
@@ -84,28 +85,20 @@ private:
     Values pieces;
     for (unsigned lane = 0; lane < lanes_.width(); lane += run.lanes)
       pieces.push_back(builder_.CreateAlignedLoad(type, address_of(lane), access_.alignment));
-    Value* memory = concatenate(builder_, pieces);
-
-    Values leaves;
-    for (std::int64_t leaf = 0; leaf < access_.count; ++leaf) {
-      SmallVector<int, 64> picks;
-      for (unsigned lane = 0; lane < lanes_.width(); ++lane) {
-        const unsigned source = run.is_one_address ? lane / run.lanes : lane;
-        picks.push_back(static_cast<int>((source * access_.count) + leaf));
-      }
-      leaves.push_back(builder_.CreateShuffleVector(memory, picks));
+    if (run.is_one_address) {
+      SmallVector<int, 64> repeated;
+      for (unsigned lane = 0; lane < run.lanes; ++lane)
+        append_range(repeated, seq(0, static_cast<int>(access_.count)));
+      for (Value*& piece : pieces) piece = builder_.CreateShuffleVector(piece, repeated);
     }
-    return leaves;
+    return split_fields(builder_, pieces, access_.count, access_.chunk());
   }
 
   Values store_runs(Run run) {
-    Value* memory =
-        builder_.CreateShuffleVector(concatenate(builder_, access_.stored()),
-                                     createInterleaveMask(lanes_.width(), access_.count));
-    for (unsigned lane = 0; lane < lanes_.width(); lane += run.lanes)
-      builder_.CreateAlignedStore(
-          slice(builder_, memory, lane * access_.count, run.lanes * access_.count),
-          address_of(lane), access_.alignment);
+    const Values pieces = recut(builder_, join_fields(builder_, access_.stored(), access_.chunk()),
+                                run.lanes * access_.count);
+    for (const auto [index, piece] : enumerate(pieces))
+      builder_.CreateAlignedStore(piece, address_of(index * run.lanes), access_.alignment);
     return {};
   }
 

@@ -30,7 +30,7 @@ public:
         divergence_(lanes_.divergence), builder_(lanes_.builder),
         mask_type_(lanes_.vector_of(builder_.getInt1Ty())) {}
 
-  void run() {
+  bool run() {
     BasicBlock* entry = &function_.getEntryBlock();
     builder_.SetInsertPoint(BasicBlock::Create(function_.getContext(), "entry", &function_, entry));
     build_subtree(entry, Constant::getAllOnesValue(mask_type_));
@@ -39,6 +39,7 @@ public:
     removeUnreachableBlocks(function_);
     DominatorTree dominators(function_);
     PromoteMemToReg(variables_, dominators);
+    return lanes_.is_dense;
   }
 
 private:
@@ -260,8 +261,8 @@ private:
 
 } // namespace
 
-void vectorize(Function& function, const VectorizeOptions& options) {
-  Vectorizer(function, options).run();
+bool vectorize(Function& function, const VectorizeOptions& options) {
+  return Vectorizer(function, options).run();
 }
 
 } // namespace specfold::codegen::cpu

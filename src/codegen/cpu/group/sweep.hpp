@@ -1,0 +1,37 @@
+#pragma once
+
+#include "codegen/cpu/kernel.hpp"
+
+#include <llvm/IR/IRBuilder.h>
+
+namespace specfold::codegen::cpu {
+
+/// Builds the loops over groups and vectors, whose counters the `Index` placeholders stand for.
+class Sweep {
+public:
+  /// A span is one group, or with `joins_groups` as many as lie side by side in x.
+  Sweep(const Kernel& kernel, const VectorShape& shape, llvm::IRBuilderBase& builder,
+        bool joins_groups);
+
+  void for_each_span(llvm::function_ref<void()> body);
+  /// Only within a span.
+  void for_each_vector(llvm::function_ref<void()> body);
+
+  void replace_indices() const;
+
+private:
+  llvm::Value* group_count(unsigned dimension) const;
+  llvm::Value* group_id(unsigned dimension) const;
+  void advance();
+
+  const Kernel& kernel_;
+  const VectorShape& shape_;
+  llvm::IRBuilderBase& builder_;
+  bool joins_groups_;
+  std::array<llvm::AllocaInst*, 3> group_ids_{};
+  std::array<llvm::AllocaInst*, 3> vector_ids_{};
+  llvm::Value* span_start_ = nullptr;
+  llvm::Value* span_length_ = nullptr;
+};
+
+} // namespace specfold::codegen::cpu
