@@ -1,5 +1,6 @@
 #pragma once
 
+#include "codegen/nvptx/abi.hpp"
 #include "codegen/request.hpp"
 
 #include <string>
@@ -22,8 +23,11 @@ enum class Output : std::uint8_t { ptx, llvm };
 
 struct Program {
   std::string text;
+  std::string entry; ///< The kernel's name in `text`.
+  Shape shape;
 };
 
+/// Throws `errc::build` when the kernel needs NVIDIA's libdevice and there is none.
 Program compile(const Request& request, const Target& target, Output output = Output::ptx);
 
 } // namespace specfold::codegen::nvptx

@@ -1,0 +1,151 @@
+#include "codegen/nvptx/compile.hpp"
+
+#include "codegen/nvptx/coarsening.hpp"
+#include "codegen/nvptx/stages.hpp"
+#include "llvm_host/guard.hpp"
+#include "llvm_host/machine.hpp"
+#include "llvm_host/passes.hpp"
+#include "support/fail.hpp"
+#include "support/files.hpp"
+#include "translate/translate.hpp"
+
+#include <llvm/Target/TargetMachine.h>
+
+#include <bit>
+
+namespace specfold::codegen::nvptx {
+namespace {
+
+constexpr std::string_view triple = "nvptx64-nvidia-cuda";
+
+// The driver optimizes again, so these do only what it cannot, or what later stages need to see.
+constexpr std::string_view simplify =
+    "function(early-cse,simplifycfg,instcombine<no-verify-fixpoint>,sroa,infer-address-spaces,"
+    "reassociate,loop-mssa(loop-rotate,licm,simple-loop-unswitch),simplifycfg,"
+    "loop(indvars,loop-deletion))";
+constexpr std::string_view unroll =
+    "function(loop-unroll<O2;no-partial;no-runtime;no-peeling;no-profile-peeling>)";
+constexpr std::string_view optimize =
+    "function(sroa,infer-address-spaces,gvn<no-pre;no-load-pre>,instcombine<no-verify-fixpoint>,"
+    "simplifycfg,dse,adce),globaldce";
+constexpr std::string_view clean_up = "function(sroa,simplifycfg,early-cse,instcombine<no-verify-"
+                                      "fixpoint>,adce,simplifycfg),globaldce";
+constexpr std::string_view finish = "function(early-cse<memssa>,infer-alignment)";
+
+unsigned sub_group_size(const translate::Translation& translation) {
+  const unsigned size = translation.required_sub_group_size.value_or(warp_size);
+  if (!std::has_single_bit(size) || size > warp_size)
+    fail(errc::kernel_not_supported,
+         "it requires the sub-group size {}, but CUDA has only powers of two up to {}", size,
+         warp_size);
+  return size;
+}
+
+class Pipeline {
+public:
+  Pipeline(const Request& request, const Target& target, llvm::LLVMContext& context)
+      : request_(request), target_(target), log_(request.info.name),
+        translation_(translate::translate(request.module, context)), module_(*translation_.module),
+        machine_(llvm_host::create_machine(triple, fmt::format("sm_{}", target.architecture),
+                                           fmt::format("+ptx{}", target.ptx_version), {})),
+        passes_(machine_.get()) {}
+
+  Program run(Output output) {
+    llvm_host::dump(log_, "translate", module_);
+    llvm::Function& kernel = retarget();
+    optimize_work_item(kernel);
+    map_to_threads(kernel);
+    lower_builtins(kernel);
+    optimize_thread(kernel);
+    llvm_host::verify(module_, "nvptx");
+
+    Program program{.entry = kernel.getName().str(), .shape = shape_};
+    if (output == Output::llvm) {
+      program.text = llvm_host::to_text(module_);
+    } else {
+      program.text =
+          as_text(llvm_host::emit(module_, *machine_, llvm::CodeGenFileType::AssemblyFile));
+      if (log_.enabled()) log_.write("code.ptx", program.text);
+    }
+    return program;
+  }
+
+private:
+  llvm::Function& retarget() {
+    llvm::Function& mapped = map_address_spaces(*translation_.kernel);
+    module_.setTargetTriple(machine_->getTargetTriple());
+    module_.setDataLayout(machine_->createDataLayout());
+    passes_.run(module_, "function(sroa)");
+    llvm::Function& kernel = make_entry(mapped, request_);
+    fuse_multiply_adds(kernel);
+    apply_range_facts(kernel, request_.facts);
+
+    shape_.sub_group_size = sub_group_size(translation_);
+    if (has_collectives(kernel))
+      passes_.run(module_, "function(lower-switch,unreachableblockelim,loop-simplify)");
+    lower_sub_groups(kernel, request_.facts, target_, shape_.sub_group_size);
+    llvm_host::dump(log_, "retarget", module_);
+    return kernel;
+  }
+
+  void optimize_work_item(llvm::Function& kernel) {
+    passes_.run(module_, simplify);
+    mark_complete_unrolling(kernel);
+    passes_.run(module_, unroll);
+    passes_.run(module_, optimize);
+    shape_.local_bytes = local_bytes(module_);
+    llvm_host::dump(log_, "optimize", module_);
+  }
+
+  void map_to_threads(llvm::Function& kernel) {
+    passes_.run(module_, "function(mergereturn)");
+    const Coarsening plan = plan_coarsening(kernel, request_);
+    if (llvm::Instruction* copy = lower_work_items(kernel, request_.facts, plan, shape_)) {
+      passes_.run(module_, "function(mergereturn)");
+      interleave(kernel, *copy, plan.copies);
+    }
+    passes_.run(module_, clean_up);
+    llvm_host::dump(log_, "coarsen", module_);
+  }
+
+  void lower_builtins(llvm::Function& kernel) {
+    // While each maths function is still one call.
+    mark_partial_unrolling(kernel);
+    lower_synchronization(kernel);
+    shape_.prints = lower_printf(kernel);
+    shape_.asserts = lower_assertions(kernel);
+    lower_maths(kernel, target_);
+    passes_.run(module_, "always-inline");
+    llvm_host::dump(log_, "lower-builtins", module_);
+  }
+
+  void optimize_thread(llvm::Function& kernel) {
+    passes_.run(module_, unroll);
+    passes_.run(module_, clean_up);
+    split_constant_offsets(kernel, request_.facts);
+    passes_.run(module_, finish);
+    shape_.dynamic_bytes = place_local_memory(module_);
+    llvm_host::dump(log_, "finish", module_);
+  }
+
+  const Request& request_;
+  const Target& target_;
+  StageLog log_;
+  translate::Translation translation_;
+  llvm::Module& module_;
+  std::unique_ptr<llvm::TargetMachine> machine_;
+  llvm_host::Passes passes_;
+  Shape shape_;
+};
+
+} // namespace
+
+Program compile(const Request& request, const Target& target, Output output) {
+  Program program;
+  llvm_host::with_context(errc::build, [&](llvm::LLVMContext& context) {
+    program = Pipeline(request, target, context).run(output);
+  });
+  return program;
+}
+
+} // namespace specfold::codegen::nvptx

@@ -1,0 +1,105 @@
+#include "codegen/nvptx/ir.hpp"
+
+#include <llvm/IR/IntrinsicsNVPTX.h>
+
+#include <array>
+
+namespace specfold::codegen::nvptx {
+
+using namespace llvm::Intrinsic;
+
+llvm::SmallVector<llvm::CallInst*> calls_to(llvm::Function& kernel, Builtin builtin) {
+  llvm::SmallVector<llvm::CallInst*> calls;
+  for (llvm::Instruction& instruction : llvm::instructions(kernel))
+    if (builtin_of(&instruction) == builtin)
+      calls.push_back(llvm::cast<llvm::CallInst>(&instruction));
+  return calls;
+}
+
+unsigned constant_argument(const llvm::CallInst& call, unsigned index) {
+  return llvm::cast<llvm::ConstantInt>(call.getArgOperand(index))->getZExtValue();
+}
+
+void replace(llvm::Instruction& instruction, llvm::Value* replacement) {
+  if (!instruction.use_empty()) instruction.replaceAllUsesWith(replacement);
+  instruction.eraseFromParent();
+}
+
+llvm::Function& move_body(llvm::Function& from, llvm::FunctionType* type) {
+  auto* to = llvm::Function::Create(type, llvm::Function::ExternalLinkage, "", from.getParent());
+  to->takeName(&from);
+  to->splice(to->begin(), &from);
+  return *to;
+}
+
+llvm::Function& start_helper(Builder& builder, llvm::Module& module, llvm::Type* result,
+                             llvm::ArrayRef<llvm::Type*> parameters) {
+  auto* helper = llvm::Function::Create(llvm::FunctionType::get(result, parameters, false),
+                                        llvm::Function::InternalLinkage, "helper", module);
+  helper->addFnAttr(llvm::Attribute::AlwaysInline);
+  helper->setConvergent();
+  builder.SetInsertPoint(llvm::BasicBlock::Create(module.getContext(), "", helper));
+  return *helper;
+}
+
+llvm::BasicBlock* add_block(Builder& builder, const llvm::Twine& name) {
+  return llvm::BasicBlock::Create(builder.getContext(), name,
+                                  builder.GetInsertBlock()->getParent());
+}
+
+llvm::Value* read_context(Builder& builder, std::size_t offset, llvm::Type* type) {
+  llvm::Function& kernel = *builder.GetInsertBlock()->getParent();
+  llvm::Value* context = kernel.getArg(kernel.arg_size() - 1);
+  return builder.CreateLoad(type, builder.CreateInBoundsPtrAdd(context, builder.getInt64(offset)));
+}
+
+llvm::CallInst* thread_index(Builder& builder, unsigned dimension) {
+  constexpr std::array registers{nvvm_read_ptx_sreg_tid_x, nvvm_read_ptx_sreg_tid_y,
+                                 nvvm_read_ptx_sreg_tid_z};
+  return builder.CreateIntrinsic(registers[dimension], {});
+}
+
+llvm::CallInst* block_index(Builder& builder, unsigned dimension) {
+  constexpr std::array registers{nvvm_read_ptx_sreg_ctaid_x, nvvm_read_ptx_sreg_ctaid_y,
+                                 nvvm_read_ptx_sreg_ctaid_z};
+  return builder.CreateIntrinsic(registers[dimension], {});
+}
+
+llvm::CallInst* block_extent(Builder& builder, unsigned dimension) {
+  constexpr std::array registers{nvvm_read_ptx_sreg_ntid_x, nvvm_read_ptx_sreg_ntid_y,
+                                 nvvm_read_ptx_sreg_ntid_z};
+  return builder.CreateIntrinsic(registers[dimension], {});
+}
+
+unsigned weight(const llvm::Instruction& instruction) {
+  using llvm::Instruction;
+  if (const std::optional<Builtin> builtin = builtin_of(&instruction)) {
+    if (builtin != Builtin::math) return 1;
+    const llvm::StringRef name = translate::math_function(llvm::cast<llvm::CallInst>(instruction));
+    return name == "rsqrt" || name.starts_with("native_") ? 3 : 30;
+  }
+  const auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(instruction.getType());
+  const unsigned lanes = vector != nullptr ? vector->getNumElements() : 1;
+  switch (instruction.getOpcode()) {
+  case Instruction::PHI:
+  case Instruction::BitCast:
+  case Instruction::AddrSpaceCast:
+  case Instruction::Trunc:
+  case Instruction::ZExt:
+  case Instruction::SExt:
+  case Instruction::Freeze:
+  case Instruction::ExtractElement:
+  case Instruction::InsertElement:
+  case Instruction::ShuffleVector: return 0;
+  case Instruction::Load: return 1;
+  case Instruction::FDiv: return 10 * lanes;
+  case Instruction::SDiv:
+  case Instruction::UDiv:
+  case Instruction::SRem:
+  case Instruction::URem:
+    return (llvm::isa<llvm::Constant>(instruction.getOperand(1)) ? 3 : 20) * lanes;
+  default: return lanes;
+  }
+}
+
+} // namespace specfold::codegen::nvptx

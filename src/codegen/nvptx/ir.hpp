@@ -1,0 +1,41 @@
+#pragma once
+
+#include "translate/builtins.hpp"
+
+#include <llvm/ADT/SetVector.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Module.h>
+
+namespace specfold::codegen::nvptx {
+
+using translate::Builtin;
+using translate::builtin_of;
+using Builder = llvm::IRBuilder<>;
+
+/// NVPTX's address spaces.
+enum Space : std::uint8_t { generic_space = 0, global_space = 1, shared_space = 3 };
+
+llvm::SmallVector<llvm::CallInst*> calls_to(llvm::Function& kernel, Builtin builtin);
+unsigned constant_argument(const llvm::CallInst& call, unsigned index);
+void replace(llvm::Instruction& instruction, llvm::Value* replacement);
+
+/// Moves the body of `from` to a new function of this type, which takes over its name.
+llvm::Function& move_body(llvm::Function& from, llvm::FunctionType* type);
+/// A function that is inlined later; `builder` moves to its entry.
+llvm::Function& start_helper(Builder& builder, llvm::Module& module, llvm::Type* result,
+                             llvm::ArrayRef<llvm::Type*> parameters);
+llvm::BasicBlock* add_block(Builder& builder, const llvm::Twine& name);
+
+/// Loads the field at `offset` of the kernel's `LaunchContext`.
+llvm::Value* read_context(Builder& builder, std::size_t offset, llvm::Type* type);
+
+// Special registers, as i32.
+llvm::CallInst* thread_index(Builder& builder, unsigned dimension);
+llvm::CallInst* block_index(Builder& builder, unsigned dimension);
+llvm::CallInst* block_extent(Builder& builder, unsigned dimension);
+
+/// Roughly how many machine instructions it becomes.
+unsigned weight(const llvm::Instruction& instruction);
+
+} // namespace specfold::codegen::nvptx

@@ -1,0 +1,118 @@
+#include "codegen/nvptx/stages.hpp"
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/IR/IntrinsicInst.h>
+
+namespace specfold::codegen::nvptx {
+namespace {
+
+using llvm::Attribute;
+
+/// The kernel's own name where PTX allows it, since profilers show it.
+std::string entry_name(llvm::StringRef raw_name) {
+  std::string name = raw_name.str();
+  for (char& letter : name)
+    if (!llvm::isAlnum(letter)) letter = '_';
+  const bool legal = raw_name.starts_with("_Z") || (!name.empty() && llvm::isAlpha(name[0]));
+  const bool reserved = llvm::is_contained({"vprintf", "WARP_SZ"}, llvm::StringRef(name));
+  return legal && !reserved ? name : "kernel_" + name;
+}
+
+bool is_only_read(const llvm::Value& pointer) {
+  return llvm::all_of(pointer.uses(), [](const llvm::Use& use) {
+    const llvm::User* user = use.getUser();
+    if (llvm::isa<llvm::GetElementPtrInst, llvm::AddrSpaceCastInst>(user))
+      return is_only_read(*user);
+    if (const auto* copy = llvm::dyn_cast<llvm::MemCpyInst>(user))
+      return &use == &copy->getRawSourceUse();
+    const auto* load = llvm::dyn_cast<llvm::LoadInst>(user);
+    return load != nullptr && load->isSimple();
+  });
+}
+
+/// A struct that is never written is read where it lies, among the parameters.
+void pass_in_place(llvm::Argument& argument, llvm::Type* type, llvm::Align alignment) {
+  argument.addAttr(Attribute::getWithByValType(argument.getContext(), type));
+  argument.addAttr(Attribute::getWithAlignment(argument.getContext(), alignment));
+  argument.addAttr(Attribute::NoAlias);
+  argument.addAttr(Attribute::ReadOnly);
+}
+
+llvm::Value* receive_struct(Builder& builder, const llvm::Argument& old, llvm::Argument& argument,
+                            const Layout& layout) {
+  llvm::Type* bytes = llvm::ArrayType::get(builder.getInt8Ty(), std::max(layout.size, 1U));
+  const llvm::Align alignment(
+      std::max<std::uint64_t>(layout.alignment, old.getParamAlign().valueOrOne().value()));
+  pass_in_place(argument, bytes, alignment);
+  if (is_only_read(old)) return &argument;
+
+  llvm::BasicBlock& entry = *builder.GetInsertBlock();
+  llvm::AllocaInst* copy = Builder(&entry, entry.begin()).CreateAlloca(bytes);
+  copy->setAlignment(alignment);
+  builder.CreateMemCpy(copy, alignment, &argument, alignment, layout.size);
+  return copy;
+}
+
+llvm::Value* receive_local(Builder& builder, llvm::Argument& offset) {
+  // The mask only tells the optimizer what holds anyway.
+  constexpr std::uint64_t aligned_and_small = (1U << 24) - ArgumentBlock::local_alignment;
+  return builder.CreatePtrAdd(&local_arguments(*offset.getParent()->getParent()),
+                              builder.CreateAnd(&offset, aligned_and_small));
+}
+
+/// NVPTX reads a `readonly noalias` buffer through the non-coherent cache, even with an atomic or
+/// volatile load, and LLVM moves accesses to any `noalias` buffer across barriers.
+void describe_buffers(llvm::Function& kernel, const Request& request) {
+  const bool polls = llvm::any_of(llvm::instructions(kernel), [](const llvm::Instruction& access) {
+    const auto* load = llvm::dyn_cast<llvm::LoadInst>(&access);
+    return load != nullptr && !load->isSimple() && load->getPointerAddressSpace() != shared_space;
+  });
+  for (auto [index, parameter] : llvm::enumerate(request.info.parameters)) {
+    if (index >= 64 || (parameter.kind != ParameterKind::global_pointer &&
+                        parameter.kind != ParameterKind::constant_pointer))
+      continue;
+    llvm::Argument& argument = *kernel.getArg(index);
+    if ((request.facts.aligned_pointers >> index & 1) != 0)
+      argument.addAttr(Attribute::getWithAlignment(kernel.getContext(),
+                                                   llvm::Align(LaunchFacts::pointer_alignment)));
+    if (!parameter.written) argument.addAttr(Attribute::ReadOnly);
+    const bool communicates = parameter.written ? request.traits.synchronizes : polls;
+    if ((request.facts.unaliased_pointers >> index & 1) != 0 && !communicates)
+      argument.addAttr(Attribute::NoAlias);
+  }
+}
+
+} // namespace
+
+llvm::Function& make_entry(llvm::Function& kernel, const Request& request) {
+  const std::vector<Parameter>& parameters = request.info.parameters;
+  Builder builder(kernel.getContext());
+  llvm::SmallVector<llvm::Type*> types;
+  for (auto [argument, parameter] : llvm::zip_equal(kernel.args(), parameters))
+    types.push_back(parameter.kind == ParameterKind::local_pointer ? builder.getInt64Ty()
+                                                                   : argument.getType());
+  types.push_back(builder.getPtrTy());
+
+  llvm::Function& entry =
+      move_body(kernel, llvm::FunctionType::get(builder.getVoidTy(), types, false));
+  entry.setName(entry_name(request.info.raw_name));
+  entry.setCallingConv(llvm::CallingConv::PTX_Kernel);
+  entry.setConvergent();
+  entry.setDoesNotThrow();
+
+  builder.SetInsertPointPastAllocas(&entry);
+  for (auto [old, argument, parameter] : llvm::zip(kernel.args(), entry.args(), parameters)) {
+    llvm::Value* value = &argument;
+    if (old.hasByValAttr()) value = receive_struct(builder, old, argument, parameter.layout);
+    if (parameter.kind == ParameterKind::local_pointer) value = receive_local(builder, argument);
+    old.replaceAllUsesWith(value);
+  }
+  pass_in_place(*entry.getArg(parameters.size()),
+                llvm::ArrayType::get(builder.getInt8Ty(), sizeof(LaunchContext)),
+                llvm::Align::Of<LaunchContext>());
+  kernel.eraseFromParent();
+  describe_buffers(entry, request);
+  return entry;
+}
+
+} // namespace specfold::codegen::nvptx

@@ -1,0 +1,272 @@
+#include "codegen/nvptx/coarsening.hpp"
+#include "codegen/nvptx/stages.hpp"
+#include "codegen/nvptx/variance.hpp"
+
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/PatternMatch.h>
+#include <llvm/Support/KnownBits.h>
+
+#include <bit>
+
+namespace specfold::codegen::nvptx {
+namespace {
+
+using llvm::Instruction;
+using llvm::Value;
+using Kind = Coarsening::Kind;
+
+/// In units of `weight`, for all copies together. The driver's compile time grows with it.
+constexpr unsigned code_budget = 640;
+/// What each thread must be loading at once to keep the memory busy.
+constexpr unsigned bytes_in_flight = 32;
+constexpr unsigned widest_access = 16;
+constexpr unsigned copies_for_sharing = 4;
+constexpr unsigned min_block_size = 64;
+/// Lets eight blocks share a multiprocessor of a data-centre GPU.
+constexpr std::uint64_t shared_budget = 24 << 10;
+
+/// Work-items that use these may depend on being threads of their own.
+bool needs_own_thread(const Instruction& instruction) {
+  if (instruction.isVolatile() || llvm::isa<llvm::AllocaInst>(instruction)) return true;
+  const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+  if (call == nullptr) return false;
+  const std::optional<Builtin> builtin = builtin_of(call);
+  if (builtin) return builtin == Builtin::printf || builtin == Builtin::assertion_failed;
+  return call->isConvergent() || !call->getCalledFunction()->isIntrinsic();
+}
+
+bool is_local(const Value* value) {
+  return value->getType()->isPointerTy() &&
+         value->getType()->getPointerAddressSpace() == shared_space;
+}
+
+bool mentions_local_memory(const Value* value) {
+  const auto* constant = llvm::dyn_cast<llvm::Constant>(value);
+  if (constant == nullptr || llvm::isa<llvm::GlobalValue>(value))
+    return constant && is_local(value);
+  return llvm::any_of(constant->operand_values(), mentions_local_memory);
+}
+
+bool differs(const Instruction& instruction, Kind kind, unsigned dimension) {
+  if (kind == Kind::groups && llvm::any_of(instruction.operand_values(), mentions_local_memory))
+    return true;
+  const std::optional<Builtin> builtin = builtin_of(&instruction);
+  const Builtin other = kind == Kind::slices ? Builtin::local_id : Builtin::group_id;
+  return (builtin == Builtin::global_id || builtin == other) &&
+         constant_argument(llvm::cast<llvm::CallInst>(instruction), 0) == dimension;
+}
+
+/// An estimate of a value as `stride * id + rest`. Nothing depends on it but the choice of plan.
+struct Linear {
+  std::int64_t stride = 0;
+  unsigned aligned_bits = 64; ///< Of the part of `rest` that is not a constant.
+
+  Linear operator+(const Linear& other) const {
+    return {stride + other.stride, std::min(aligned_bits, other.aligned_bits)};
+  }
+  Linear operator*(std::int64_t factor) const {
+    return {stride * factor, aligned_bits + std::countr_zero(static_cast<std::uint64_t>(factor))};
+  }
+};
+
+/// One way to pick a thread's work-items, and what would come of it.
+class Candidate {
+public:
+  Candidate(llvm::Function& kernel, const llvm::LoopInfo& loops, Kind kind, unsigned dimension)
+      : kernel_(kernel), kind_(kind), dimension_(dimension),
+        variance_(Variance::of(kernel, [&](const Instruction& instruction) {
+          return differs(instruction, kind, dimension);
+        })) {
+    if (!variance_) return;
+    for (const Instruction& instruction : llvm::instructions(kernel))
+      tally(instruction, loops.getLoopFor(instruction.getParent()));
+  }
+
+  /// As many copies, up to `wanted`, as the code budget allows; nothing if that is one.
+  std::optional<Coarsening> with(unsigned wanted) const {
+    if (!variance_ || !accesses_memory_) return std::nullopt;
+    const unsigned copies = std::bit_floor(std::min(wanted, code_budget / std::max(weight_, 1U)));
+    if (copies < 2) return std::nullopt;
+    return Coarsening{kind_, dimension_, copies};
+  }
+
+  /// Work-items are so short that waiting for memory or at barriers dominates.
+  bool is_brief() const { return !loops_; }
+  bool shares_loads() const { return 4 * shared_loads_ > loads_; }
+
+  unsigned copies_to_fill_memory() const {
+    return std::min(bytes_in_flight / std::max(loaded_bytes_, 1U), 8U);
+  }
+
+  /// How many neighbours make each access a wide one; 1 if some access would only be scattered.
+  unsigned copies_to_widen() const {
+    if (!variance_) return 1;
+    std::uint64_t unit = 1;
+    for (const Instruction& access : llvm::instructions(kernel_)) {
+      const Value* address = llvm::getLoadStorePointerOperand(&access);
+      if (llvm::isa<llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst>(access)) return 1;
+      if (address == nullptr || !variance_->varies(address) || depends_on_data(address, *variance_))
+        continue;
+      const std::optional<Linear> form = linear(address);
+      if (!form || form->stride <= 0 || form->stride > 8 ||
+          form->aligned_bits < llvm::Log2_32(widest_access))
+        return 1;
+      unit = std::max<std::uint64_t>(unit, form->stride & -form->stride);
+    }
+    return widest_access / unit;
+  }
+
+private:
+  void tally(const Instruction& instruction, const llvm::Loop* loop) {
+    const bool varies = variance_->varies(&instruction);
+    if (varies) weight_ += weight(instruction);
+    accesses_memory_ |= varies && instruction.mayWriteToMemory();
+    const auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
+    const bool global = load != nullptr && !is_local(load->getPointerOperand());
+    loops_ |= loop != nullptr && (global || !has_barrier(*loop));
+    if (load == nullptr || is_parameter(*load)) return;
+
+    const std::uint64_t frequency = 1ULL << (4 * std::min(loop ? loop->getLoopDepth() : 0, 4U));
+    loads_ += frequency;
+    if (!varies) shared_loads_ += frequency;
+    if (varies && global)
+      loaded_bytes_ += kernel_.getDataLayout().getTypeStoreSize(load->getType());
+  }
+
+  static bool has_barrier(const llvm::Loop& loop) {
+    return llvm::any_of(loop.blocks(), [](auto* block) { return nvptx::has_barrier(*block); });
+  }
+
+  static bool is_parameter(const llvm::LoadInst& load) {
+    const auto* argument =
+        llvm::dyn_cast<llvm::Argument>(llvm::getUnderlyingObject(load.getPointerOperand()));
+    return argument != nullptr && argument->hasByValAttr();
+  }
+
+  std::optional<Linear> linear(const Value* value, unsigned depth = 0) const {
+    using namespace llvm::PatternMatch;
+    if (llvm::isa<llvm::ConstantInt>(value)) return Linear{};
+    if (builtin_of(value) && variance_->varies(value)) return Linear{1};
+    if (depth == 8) return std::nullopt;
+    if (const auto* step = llvm::dyn_cast<llvm::GEPOperator>(value)) return linear(*step, depth);
+
+    const Value* left = nullptr;
+    const Value* right = nullptr;
+    const llvm::APInt* constant = nullptr;
+    const auto of = [&](const Value* operand, std::int64_t factor) -> std::optional<Linear> {
+      const std::optional<Linear> form = linear(operand, depth + 1);
+      if (!form || !llvm::isInt<16>(form->stride) || !llvm::isInt<32>(factor)) return std::nullopt;
+      return *form * factor;
+    };
+    const bool subtracts = match(value, m_Sub(m_Value(left), m_Value(right)));
+    if (subtracts || match(value, m_AddLike(m_Value(left), m_Value(right)))) {
+      const std::optional<Linear> a = of(left, 1);
+      const std::optional<Linear> b = of(right, subtracts ? -1 : 1);
+      return a && b ? std::optional(*a + *b) : std::nullopt;
+    }
+    if (!variance_->varies(value))
+      return Linear{0,
+                    llvm::computeKnownBits(value, kernel_.getDataLayout()).countMinTrailingZeros()};
+    if (match(value, m_Mul(m_Value(left), m_APInt(constant))))
+      return of(left, constant->trySExtValue().value_or(INT64_MAX));
+    if (match(value, m_Shl(m_Value(left), m_APInt(constant))))
+      return of(left, 1LL << constant->getLimitedValue(32));
+    if (match(value, m_CombineOr(m_ZExtOrSExt(m_Value(left)), m_Trunc(m_Value(left)))) ||
+        match(value, m_And(m_Value(left), m_SpecificInt(UINT32_MAX))))
+      return of(left, 1);
+    return std::nullopt;
+  }
+
+  std::optional<Linear> linear(const llvm::GEPOperator& step, unsigned depth) const {
+    llvm::SmallMapVector<Value*, llvm::APInt, 4> terms;
+    llvm::APInt offset(64, 0);
+    std::optional<Linear> sum = linear(step.getPointerOperand(), depth + 1);
+    if (!sum || !step.collectOffset(kernel_.getDataLayout(), 64, terms, offset))
+      return std::nullopt;
+    for (const auto& [index, scale] : terms) {
+      const std::optional<Linear> term = linear(index, depth + 1);
+      if (!term || !llvm::isInt<16>(term->stride) || !scale.isSignedIntN(32)) return std::nullopt;
+      sum = *sum + (*term * scale.getSExtValue());
+    }
+    return sum;
+  }
+
+  llvm::Function& kernel_;
+  Kind kind_;
+  unsigned dimension_;
+  std::optional<Variance> variance_;
+  unsigned weight_ = 0;       ///< Of what is repeated for each copy.
+  unsigned loaded_bytes_ = 0; ///< From global memory, by each copy.
+  std::uint64_t loads_ = 0;
+  std::uint64_t shared_loads_ = 0;
+  bool loops_ = false;
+  bool accesses_memory_ = false;
+};
+
+bool has_bit(unsigned mask, unsigned bit) { return (mask >> bit & 1) != 0; }
+
+std::optional<Coarsening> plan_for_groups(llvm::Function& kernel, const llvm::LoopInfo& loops,
+                                          const Request& request) {
+  const LaunchFacts& facts = request.facts;
+  const auto [x, y, z] = facts.group_size;
+  // A warp keeps the accesses that it had only if its rows stay together.
+  const unsigned rows_in_warp = llvm::divideCeil(warp_size, x);
+  unsigned slices = std::min(copies_for_sharing, std::bit_floor(x * y * z / min_block_size));
+  while (slices > 1 && y % (slices * rows_in_warp) != 0) slices /= 2;
+  if (slices > 1) {
+    const Candidate rows(kernel, loops, Kind::slices, 1);
+    if (const auto plan = rows.with(slices); plan && rows.shares_loads()) return plan;
+  }
+
+  const bool has_arguments = llvm::any_of(request.info.parameters, [](const Parameter& parameter) {
+    return parameter.kind == ParameterKind::local_pointer;
+  });
+  if (!has_bit(facts.whole_tiles, 0) || (has_arguments && !facts.small_local_arguments))
+    return std::nullopt;
+  const std::uint64_t local =
+      local_bytes(*kernel.getParent()) + (has_arguments ? LaunchFacts::small_local_bytes : 0);
+  const Candidate groups(kernel, loops, Kind::groups, 0);
+  if (!groups.is_brief()) return std::nullopt;
+  return groups.with(std::min<std::uint64_t>(groups.copies_to_fill_memory(),
+                                             shared_budget / std::max<std::uint64_t>(local, 1)));
+}
+
+std::optional<Coarsening> plan_for_items(llvm::Function& kernel, const llvm::LoopInfo& loops,
+                                         const LaunchFacts& facts) {
+  const unsigned usable = facts.whole_tiles | facts.long_dimensions;
+  if (has_bit(usable, 0)) {
+    const Candidate columns(kernel, loops, Kind::neighbours, 0);
+    if (const auto plan = columns.with(columns.copies_to_widen());
+        plan && columns.is_brief() && plan->copies >= std::min(columns.copies_to_widen(), 4U))
+      return plan;
+  }
+  // Adjacent rows leave a warp's accesses as they were, and often read the same data.
+  for (const unsigned dimension : {1, 2}) {
+    if (!has_bit(usable, dimension)) continue;
+    const Candidate rows(kernel, loops, Kind::neighbours, dimension);
+    if (const auto plan = rows.with(copies_for_sharing);
+        plan && (rows.is_brief() || rows.shares_loads()))
+      return plan;
+  }
+  if (!has_bit(usable, 0)) return std::nullopt;
+  const Candidate groups(kernel, loops, Kind::groups, 0);
+  if (groups.is_brief()) return groups.with(groups.copies_to_fill_memory());
+  return groups.shares_loads() ? groups.with(copies_for_sharing) : std::nullopt;
+}
+
+} // namespace
+
+Coarsening plan_coarsening(llvm::Function& kernel, const Request& request) {
+  if (!request.facts.plentiful || !request.facts.has_group_size() ||
+      llvm::any_of(llvm::instructions(kernel), needs_own_thread))
+    return {};
+  const llvm::DominatorTree dominators(kernel);
+  const llvm::LoopInfo loops(dominators);
+  return (request.traits.observes_groups ? plan_for_groups(kernel, loops, request)
+                                         : plan_for_items(kernel, loops, request.facts))
+      .value_or(Coarsening{});
+}
+
+} // namespace specfold::codegen::nvptx

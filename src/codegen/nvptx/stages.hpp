@@ -1,0 +1,68 @@
+#pragma once
+
+// The steps from the translator's IR to PTX; compile.cpp has their order.
+
+#include "codegen/nvptx/compile.hpp"
+#include "codegen/nvptx/ir.hpp"
+
+namespace specfold::codegen::nvptx {
+
+// address_spaces.cpp
+
+/// Renumbers SPIR's address spaces as NVPTX's. Returns what replaces `kernel`.
+llvm::Function& map_address_spaces(llvm::Function& kernel);
+
+// parameters.cpp
+
+/// Makes an entry point that takes local pointers as offsets and a `LaunchContext` last, with the
+/// attributes that the launch facts allow. Returns what replaces `kernel`.
+llvm::Function& make_entry(llvm::Function& kernel, const Request& request);
+
+// local_memory.cpp
+
+/// Stands for the start of the `Local` arguments.
+llvm::GlobalVariable& local_arguments(llvm::Module& module);
+/// Without `Local` arguments.
+std::uint64_t local_bytes(const llvm::Module& module);
+/// Gives each of `copies` groups its own local memory; `copy` is in the entry block.
+void replicate_local_memory(llvm::Function& kernel, llvm::Instruction& copy, unsigned copies);
+/// Moves variables to dynamic shared memory if they exceed the static limit; returns its size.
+std::uint64_t place_local_memory(llvm::Module& module);
+
+// sub_groups.cpp
+
+bool has_collectives(const llvm::Function& kernel);
+/// A kernel with collectives has no switch, and its loops are simplified.
+void lower_sub_groups(llvm::Function& kernel, const LaunchFacts& facts, const Target& target,
+                      unsigned width);
+
+// memory_model.cpp
+
+/// Barriers, the orders and scopes of atomics, and tests of a pointer's address space.
+void lower_synchronization(llvm::Function& kernel);
+
+// messages.cpp
+
+// Each says whether the kernel had any.
+bool lower_printf(llvm::Function& kernel);
+bool lower_assertions(llvm::Function& kernel);
+
+// maths.cpp
+
+/// Settles which multiplications and additions are fused before any optimization has a say, so that
+/// all variants of a kernel round alike.
+void fuse_multiply_adds(llvm::Function& kernel);
+void lower_maths(llvm::Function& kernel, const Target& target);
+
+// unrolling.cpp
+
+void mark_complete_unrolling(llvm::Function& kernel);
+void mark_partial_unrolling(llvm::Function& kernel);
+
+// offsets.cpp
+
+/// Moves the constant part of a 32-bit index out of its extension, where the size of the buffer
+/// shows that it cannot wrap. Neighbouring accesses then share a base and can merge.
+void split_constant_offsets(llvm::Function& kernel, const LaunchFacts& facts);
+
+} // namespace specfold::codegen::nvptx

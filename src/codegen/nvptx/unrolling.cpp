@@ -1,0 +1,109 @@
+// LLVM's thresholds suit a processor that reorders by itself. A GPU thread runs in order, and keeps
+// an array in registers only if every index is a constant.
+
+#include "codegen/nvptx/stages.hpp"
+
+#include <llvm/Analysis/AssumptionCache.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/ScalarEvolutionExpressions.h>
+#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/Transforms/Utils/LoopUtils.h>
+
+#include <bit>
+
+namespace specfold::codegen::nvptx {
+namespace {
+
+// In units of `weight`.
+constexpr std::uint64_t complete_budget = 600;
+constexpr std::uint64_t complete_budget_with_array = 4000;
+constexpr std::uint64_t partial_budget = 160;
+
+struct Loops {
+  explicit Loops(llvm::Function& kernel)
+      : dominators(kernel), info(dominators), no_library(kernel.getParent()->getTargetTriple()),
+        library(no_library), assumptions(kernel),
+        evolution(kernel, library, assumptions, dominators, info) {}
+
+  llvm::DominatorTree dominators;
+  llvm::LoopInfo info;
+  llvm::TargetLibraryInfoImpl no_library;
+  llvm::TargetLibraryInfo library;
+  llvm::AssumptionCache assumptions;
+  llvm::ScalarEvolution evolution;
+};
+
+template <class Predicate> bool contains(const llvm::Loop& loop, const Predicate& predicate) {
+  return llvm::any_of(loop.blocks(),
+                      [&](llvm::BasicBlock* block) { return llvm::any_of(*block, predicate); });
+}
+
+bool indexes_private_array(const llvm::Loop& loop) {
+  return contains(loop, [&](const llvm::Instruction& instruction) {
+    return llvm::isa<llvm::GetElementPtrInst>(instruction) &&
+           llvm::isa<llvm::AllocaInst>(llvm::getUnderlyingObject(&instruction));
+  });
+}
+
+std::uint64_t own_weight(const llvm::Loop& loop, const llvm::LoopInfo& info) {
+  std::uint64_t total = 0;
+  for (llvm::BasicBlock* block : loop.blocks())
+    if (info.getLoopFor(block) == &loop)
+      for (const llvm::Instruction& instruction : *block) total += weight(instruction);
+  return total;
+}
+
+bool is_undecided(const llvm::Loop& loop) {
+  return llvm::hasUnrollTransformation(&loop) == llvm::TM_Unspecified;
+}
+
+/// Returns the weight that the loop will have.
+std::uint64_t mark_complete(llvm::Loop& loop, Loops& loops) {
+  std::uint64_t body = own_weight(loop, loops.info);
+  for (llvm::Loop* inner : loop) body += mark_complete(*inner, loops);
+  const unsigned trips = loops.evolution.getSmallConstantTripCount(&loop);
+  const std::uint64_t budget =
+      indexes_private_array(loop) ? complete_budget_with_array : complete_budget;
+  if (trips == 0 || trips * body > budget || !is_undecided(loop)) return body;
+  llvm::addStringMetadataToLoop(&loop, "llvm.loop.unroll.count", trips);
+  return trips * body;
+}
+
+bool has_cheap_trip_count(const llvm::Loop& loop, llvm::ScalarEvolution& evolution) {
+  const llvm::SCEV* count = evolution.getBackedgeTakenCount(&loop);
+  return !llvm::isa<llvm::SCEVCouldNotCompute>(count) &&
+         !llvm::SCEVExprContains(count, [](const llvm::SCEV* part) {
+           const auto* division = llvm::dyn_cast<llvm::SCEVUDivExpr>(part);
+           return division != nullptr && !llvm::isa<llvm::SCEVConstant>(division->getRHS());
+         });
+}
+
+bool is_convergent(const llvm::Instruction& instruction) {
+  const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+  return call != nullptr && call->isConvergent();
+}
+
+} // namespace
+
+void mark_complete_unrolling(llvm::Function& kernel) {
+  Loops loops(kernel);
+  for (llvm::Loop* loop : loops.info) mark_complete(*loop, loops);
+}
+
+void mark_partial_unrolling(llvm::Function& kernel) {
+  Loops loops(kernel);
+  for (llvm::Loop* loop : loops.info.getLoopsInPreorder()) {
+    if (!loop->isInnermost() || !is_undecided(*loop) || contains(*loop, is_convergent) ||
+        loop->getExitingBlock() == nullptr || !has_cheap_trip_count(*loop, loops.evolution))
+      continue;
+    // Where the count is not a constant, lanes may differ in what remains.
+    const std::uint64_t most = loops.evolution.getSmallConstantTripCount(loop) != 0 ? 8 : 4;
+    const std::uint64_t count =
+        std::bit_floor(std::min(most, partial_budget / own_weight(*loop, loops.info)));
+    if (count > 1) llvm::addStringMetadataToLoop(loop, "llvm.loop.unroll.count", count);
+  }
+}
+
+} // namespace specfold::codegen::nvptx
