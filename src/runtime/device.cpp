@@ -19,7 +19,7 @@ constexpr std::string_view fork_reason =
 backend::Discovery start(Backend which) {
   switch (which) {
   case Backend::cpu: return backend::discover_cpu();
-  case Backend::cuda: return {.unavailable = {{"cuda", "this build has no CUDA back end"}}};
+  case Backend::cuda: return backend::discover_cuda();
   case Backend::opencl: return backend::discover_opencl();
   }
   fail(errc::invalid, "unknown back end");

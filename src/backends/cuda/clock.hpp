@@ -1,0 +1,30 @@
+#pragma once
+
+#include "backends/cuda/context.hpp"
+#include "specfold/event.hpp"
+
+namespace specfold::backend::cuda {
+
+/// Turns the intervals between events, which is all that CUDA measures, into times on the host's
+/// steady clock. Safe from any thread.
+class DeviceClock {
+public:
+  explicit DeviceClock(Context& context) : context_(context) {}
+
+  static std::uint64_t now();
+
+  /// Must come before `measure`. `stream` is idle.
+  void calibrate(CUstream stream);
+  /// Both markers are timed and complete.
+  EventTimes measure(std::uint64_t submitted, const Marker& start, const Marker& end);
+
+private:
+  std::int64_t between(const Marker& from, const Marker& to);
+
+  Context& context_;
+  std::mutex mutex_;
+  Marker reference_;
+  std::uint64_t reference_time_ = 0;
+};
+
+} // namespace specfold::backend::cuda

@@ -1,0 +1,156 @@
+#include "backends/cuda/executable.hpp"
+#include "backends/cuda/queue.hpp"
+#include "support/fail.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace specfold::backend {
+namespace cuda {
+namespace {
+
+constexpr std::uint64_t free_block_size = 256;
+
+void check_query(Result result) {
+  if (result != Result::success) fail(errc::platform, "{}", describe(result));
+}
+
+unsigned attribute(int device, DeviceAttribute which) {
+  int value = 0;
+  check_query(driver.cuDeviceGetAttribute(&value, which, device));
+  return value;
+}
+
+unsigned capability(int device) {
+  return (10 * attribute(device, DeviceAttribute::capability_major)) +
+         attribute(device, DeviceAttribute::capability_minor);
+}
+
+unsigned driver_version() {
+  int version = 0;
+  check_query(driver.cuDriverGetVersion(&version));
+  return version;
+}
+
+DeviceInfo describe_gpu(int device, unsigned ordinal) {
+  std::array<char, 256> name{};
+  check_query(driver.cuDeviceGetName(name.data(), name.size() - 1, device));
+  std::size_t memory = 0;
+  check_query(driver.cuDeviceTotalMem(&memory, device));
+  const unsigned version = driver_version();
+  return {.id = fmt::format("cuda:{}", ordinal),
+          .backend = Backend::cuda,
+          .index = ordinal,
+          .type = DeviceType::gpu,
+          .name = name.data(),
+          .vendor = "NVIDIA",
+          .driver_version = fmt::format("CUDA {}.{}", version / 1000, version % 1000 / 10),
+          .compute_units = attribute(device, DeviceAttribute::multiprocessors),
+          .max_group_size = codegen::nvptx::max_group_size,
+          .max_group_extents = {attribute(device, DeviceAttribute::max_block_x),
+                                attribute(device, DeviceAttribute::max_block_y),
+                                attribute(device, DeviceAttribute::max_block_z)},
+          .sub_group_sizes = {1, 2, 4, 8, 16, codegen::nvptx::warp_size},
+          .global_memory_bytes = memory,
+          .local_memory_bytes = attribute(device, DeviceAttribute::max_shared_bytes),
+          .max_allocation_bytes = memory,
+          .has_fp16 = true,
+          .has_fp64 = true,
+          .has_atomic64 = true};
+}
+
+class CudaDevice final : public Device {
+public:
+  CudaDevice(int device, unsigned ordinal)
+      : info_(describe_gpu(device, ordinal)), capability_(capability(device)),
+        target_(codegen::nvptx::Target::for_device(capability_, driver_version())),
+        gpu_(device, info_) {}
+
+  const DeviceInfo& info() const override { return info_; }
+
+  std::unique_ptr<Queue> create_queue(const QueueOptions& options) override {
+    return make_queue(gpu_, options);
+  }
+
+  void* allocate(std::size_t bytes, MemoryKind kind) override {
+    return gpu_.memory.allocate(bytes, kind);
+  }
+
+  void release(void* address, std::size_t bytes, MemoryKind kind) noexcept override {
+    gpu_.memory.release(address, bytes, kind);
+  }
+
+  std::optional<MemoryKind> kind_of(const void* address) const override {
+    return classify(gpu_.context, info_.index, address);
+  }
+
+  // Rows of 64 where the range has more rows; whatever it cannot use of the block goes to x.
+  std::optional<Extents> free_group_size(const Extents& range) const override {
+    const auto fit = [](std::uint64_t extent, std::uint64_t room) {
+      return std::bit_ceil(std::min(extent, room));
+    };
+    const std::uint64_t room = free_block_size / fit(range[0], 64);
+    const std::uint64_t y = fit(range[1], room);
+    const std::uint64_t z =
+        fit(range[2], std::min<std::uint64_t>(room / y, info_.max_group_extents[2]));
+    return Extents{free_block_size / (y * z), y, z};
+  }
+
+  codegen::LaunchFacts useful_facts(const codegen::LaunchFacts& facts) const override {
+    codegen::LaunchFacts useful = facts;
+    useful.outgrows_caches = false;
+    if (!facts.plentiful) {
+      useful.whole_tiles = 0;
+      useful.long_dimensions = 0;
+      useful.small_local_arguments = false;
+    }
+    return useful;
+  }
+
+  std::string code_identity() const override {
+    return fmt::format("cuda {} {}", capability_, info_.driver_version);
+  }
+
+  Bytes compile(const codegen::Request& request) override {
+    return assemble(gpu_.context, codegen::nvptx::compile(request, target_));
+  }
+
+  std::unique_ptr<Executable> load(const KernelInfo& kernel,
+                                   std::span<const std::byte> code) override {
+    return std::make_unique<CudaExecutable>(gpu_.context, info_, kernel, code);
+  }
+
+private:
+  const DeviceInfo info_;
+  const unsigned capability_;
+  const codegen::nvptx::Target target_;
+  mutable Gpu gpu_;
+};
+
+} // namespace
+} // namespace cuda
+
+Discovery discover_cuda() {
+  int count = 0;
+  try {
+    cuda::start_driver();
+    cuda::check_query(cuda::driver.cuDeviceGetCount(&count));
+    if (count == 0) fail(errc::platform, "NVIDIA's driver finds no GPU");
+  } catch (const Error& error) {
+    return {.unavailable = {{"cuda", error.what()}}};
+  }
+
+  Discovery found;
+  for (int ordinal = 0; ordinal < count; ++ordinal) {
+    try {
+      int device = 0;
+      cuda::check_query(cuda::driver.cuDeviceGet(&device, ordinal));
+      found.devices.push_back(std::make_shared<cuda::CudaDevice>(device, ordinal));
+    } catch (const Error& error) {
+      found.unavailable.push_back({fmt::format("cuda:{}", ordinal), error.what()});
+    }
+  }
+  return found;
+}
+
+} // namespace specfold::backend

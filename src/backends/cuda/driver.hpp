@@ -1,0 +1,118 @@
+#pragma once
+
+// The part of CUDA's driver API that we use, declared here so that a build needs no toolkit.
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+namespace specfold::backend::cuda {
+
+enum class Result : int {
+  success = 0,
+  out_of_memory = 2,
+  no_device = 100,
+  not_ready = 600,
+  illegal_address = 700,
+  launch_timeout = 702,
+  assertion = 710,
+  hardware_stack_error = 714,
+  launch_failed = 719,
+};
+
+enum class DeviceAttribute : int {
+  max_block_x = 2,
+  max_block_y = 3,
+  max_block_z = 4,
+  multiprocessors = 16,
+  capability_major = 75,
+  capability_minor = 76,
+  max_shared_bytes = 97,
+};
+
+enum class FunctionAttribute : int { shared_bytes = 1, private_bytes = 3, max_dynamic_bytes = 8 };
+enum class PointerAttribute : int { memory_type = 2, device_pointer = 3, managed = 8, ordinal = 9 };
+enum class JitOption : int { error_log = 5, error_log_size = 6 };
+
+inline constexpr unsigned memory_type_host = 1;
+inline constexpr unsigned stream_non_blocking = 1;
+inline constexpr unsigned event_without_timing = 2;
+inline constexpr unsigned attach_global = 1;
+inline constexpr unsigned host_portable_and_mapped = 3;
+inline constexpr unsigned wait_at_least = 0;
+inline constexpr int input_ptx = 1;
+
+using CUcontext = struct CUctx_st*;
+using CUevent = struct CUevent_st*;
+using CUfunction = struct CUfunc_st*;
+using CUlinkState = struct CUlinkState_st*;
+using CUmodule = struct CUmod_st*;
+using CUstream = struct CUstream_st*;
+
+// Name, suffix of the symbol, parameters. A `CUdeviceptr` is passed exactly as a pointer is.
+#define SPECFOLD_CUDA_FUNCTIONS(X)                                                                 \
+  X(cuInit, "", unsigned)                                                                          \
+  X(cuDriverGetVersion, "", int*)                                                                  \
+  X(cuGetErrorName, "", Result, const char**)                                                      \
+  X(cuGetErrorString, "", Result, const char**)                                                    \
+  X(cuDeviceGetCount, "", int*)                                                                    \
+  X(cuDeviceGet, "", int*, int)                                                                    \
+  X(cuDeviceGetName, "", char*, int, int)                                                          \
+  X(cuDeviceGetAttribute, "", int*, DeviceAttribute, int)                                          \
+  X(cuDeviceTotalMem, "_v2", std::size_t*, int)                                                    \
+  X(cuDevicePrimaryCtxRetain, "", CUcontext*, int)                                                 \
+  X(cuCtxGetCurrent, "", CUcontext*)                                                               \
+  X(cuCtxPushCurrent, "_v2", CUcontext)                                                            \
+  X(cuCtxPopCurrent, "_v2", CUcontext*)                                                            \
+  X(cuMemGetInfo, "_v2", std::size_t*, std::size_t*)                                               \
+  X(cuMemAlloc, "_v2", void**, std::size_t)                                                        \
+  X(cuMemAllocManaged, "", void**, std::size_t, unsigned)                                          \
+  X(cuMemHostAlloc, "", void**, std::size_t, unsigned)                                             \
+  X(cuMemFree, "_v2", void*)                                                                       \
+  X(cuMemFreeHost, "", void*)                                                                      \
+  X(cuPointerGetAttributes, "", unsigned, const PointerAttribute*, void**, const void*)            \
+  X(cuMemcpyAsync, "", void*, const void*, std::size_t, CUstream)                                  \
+  X(cuMemsetD8Async, "", void*, std::uint8_t, std::size_t, CUstream)                               \
+  X(cuMemsetD16Async, "", void*, std::uint16_t, std::size_t, CUstream)                             \
+  X(cuMemsetD32Async, "", void*, std::uint32_t, std::size_t, CUstream)                             \
+  X(cuStreamCreate, "", CUstream*, unsigned)                                                       \
+  X(cuStreamDestroy, "_v2", CUstream)                                                              \
+  X(cuStreamGetCtx, "", CUstream, CUcontext*)                                                      \
+  X(cuStreamQuery, "", CUstream)                                                                   \
+  X(cuStreamSynchronize, "", CUstream)                                                             \
+  X(cuStreamWaitEvent, "", CUstream, CUevent, unsigned)                                            \
+  X(cuStreamWaitValue32, "_v2", CUstream, void*, std::uint32_t, unsigned)                          \
+  X(cuEventCreate, "", CUevent*, unsigned)                                                         \
+  X(cuEventRecord, "", CUevent, CUstream)                                                          \
+  X(cuEventQuery, "", CUevent)                                                                     \
+  X(cuEventSynchronize, "", CUevent)                                                               \
+  X(cuEventElapsedTime, "", float*, CUevent, CUevent)                                              \
+  X(cuLinkCreate, "_v2", unsigned, JitOption*, void**, CUlinkState*)                               \
+  X(cuLinkAddData, "_v2", CUlinkState, int, const void*, std::size_t, const char*, unsigned,       \
+    JitOption*, void**)                                                                            \
+  X(cuLinkComplete, "", CUlinkState, void**, std::size_t*)                                         \
+  X(cuLinkDestroy, "", CUlinkState)                                                                \
+  X(cuModuleLoadDataEx, "", CUmodule*, const void*, unsigned, JitOption*, void**)                  \
+  X(cuModuleUnload, "", CUmodule)                                                                  \
+  X(cuModuleGetFunction, "", CUfunction*, CUmodule, const char*)                                   \
+  X(cuFuncGetAttribute, "", int*, FunctionAttribute, CUfunction)                                   \
+  X(cuFuncSetAttribute, "", CUfunction, FunctionAttribute, int)                                    \
+  X(cuLaunchKernel, "", CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,    \
+    unsigned, CUstream, void**, void**)
+
+struct Driver {
+#define SPECFOLD_DECLARE(name, suffix, ...) Result (*name)(__VA_ARGS__) = nullptr;
+  SPECFOLD_CUDA_FUNCTIONS(SPECFOLD_DECLARE)
+#undef SPECFOLD_DECLARE
+};
+
+/// Filled in by `start_driver`.
+extern Driver driver;
+
+/// Opens libcuda and initializes it. Throws `errc::platform` with the reason why there is none.
+void start_driver();
+
+/// As in "out of memory (CUDA_ERROR_OUT_OF_MEMORY)".
+std::string describe(Result result);
+
+} // namespace specfold::backend::cuda

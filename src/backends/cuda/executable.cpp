@@ -1,0 +1,132 @@
+#include "backends/cuda/executable.hpp"
+
+#include "support/arithmetic.hpp"
+#include "support/fail.hpp"
+#include "support/files.hpp"
+#include "support/small_bytes.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace specfold::backend::cuda {
+namespace {
+
+using codegen::nvptx::LaunchContext;
+
+constexpr Extents max_grid{INT32_MAX, UINT16_MAX, UINT16_MAX};
+
+/// The entry's name and the cubin follow it.
+struct Header {
+  codegen::nvptx::Shape shape;
+  std::uint64_t entry_size = 0;
+};
+
+Bytes serialize(const codegen::nvptx::Program& program, std::span<const std::byte> cubin) {
+  const Header header{program.shape, program.entry.size()};
+  Bytes bytes;
+  for (const std::span<const std::byte> part :
+       {std::as_bytes(std::span<const Header>(&header, 1)), as_bytes(program.entry), cubin})
+    bytes.insert(bytes.end(), part.begin(), part.end());
+  return bytes;
+}
+
+} // namespace
+
+Bytes assemble(Context& context, const codegen::nvptx::Program& program) {
+  std::array<char, 4096> log{};
+  std::array options{JitOption::error_log, JitOption::error_log_size};
+  std::array<void*, 2> values{log.data(), reinterpret_cast<void*>(log.size() - 1)};
+  const auto check = [&](Result result) {
+    if (result != Result::success && log[0] != '\0')
+      fail(errc::build, "the driver refuses its PTX: {}", log.data());
+    context.check(result, "assemble PTX", errc::build);
+  };
+
+  const Context::Scope scope(context);
+  CUlinkState state = nullptr;
+  check(driver.cuLinkCreate(options.size(), options.data(), values.data(), &state));
+  const std::unique_ptr<CUlinkState_st, Result (*)(CUlinkState)> owner(state, driver.cuLinkDestroy);
+  check(driver.cuLinkAddData(state, input_ptx, program.text.c_str(), program.text.size() + 1,
+                             program.entry.c_str(), 0, nullptr, nullptr));
+  void* cubin = nullptr;
+  std::size_t size = 0;
+  check(driver.cuLinkComplete(state, &cubin, &size));
+  return serialize(program, {static_cast<const std::byte*>(cubin), size});
+}
+
+void CudaExecutable::Unload::operator()(CUmodule module) const noexcept {
+  const Context::Scope scope(*context);
+  driver.cuModuleUnload(module);
+}
+
+CudaExecutable::CudaExecutable(Context& context, const DeviceInfo& device, const KernelInfo& kernel,
+                               std::span<const std::byte> code)
+    : context_(context), name_(kernel.name), block_(kernel), module_(nullptr, {&context}) {
+  Header header;
+  std::memcpy(&header, code.data(), sizeof header);
+  shape_ = header.shape;
+  const std::string entry(as_text(code.subspan(sizeof header, header.entry_size)));
+  const auto rest = code.subspan(sizeof header + entry.size());
+  const Bytes aligned_cubin(rest.begin(), rest.end());
+
+  const Context::Scope scope(context);
+  const auto check = [&](Result result) { context.check(result, "load code", errc::build); };
+  CUmodule module = nullptr;
+  check(driver.cuModuleLoadDataEx(&module, aligned_cubin.data(), 0, nullptr, nullptr));
+  module_.reset(module);
+  check(driver.cuModuleGetFunction(&function_, module, entry.c_str()));
+
+  int shared_bytes = 0;
+  int private_bytes = 0;
+  check(driver.cuFuncGetAttribute(&shared_bytes, FunctionAttribute::shared_bytes, function_));
+  check(driver.cuFuncGetAttribute(&private_bytes, FunctionAttribute::private_bytes, function_));
+  check(driver.cuFuncSetAttribute(function_, FunctionAttribute::max_dynamic_bytes,
+                                  static_cast<int>(device.local_memory_bytes) - shared_bytes));
+  // Launch bounds make every group size fit.
+  report_ = {.vector_width = codegen::nvptx::warp_size,
+             .sub_group_size = shape_.sub_group_size,
+             .max_group_size = codegen::nvptx::max_group_size,
+             .local_memory_bytes = shape_.local_bytes,
+             .private_memory_bytes = static_cast<std::size_t>(private_bytes)};
+}
+
+void CudaExecutable::launch(const Launch& launch, codegen::nvptx::FailedAssertion* assertion,
+                            CUstream stream) const {
+  LaunchContext facts{.global_size = launch.global_size,
+                      .global_offset = launch.offset,
+                      .local_argument_bytes = round_up(launch.local_argument_bytes,
+                                                       codegen::ArgumentBlock::local_alignment),
+                      .dimensions = launch.dimensions,
+                      .assertion = assertion};
+  Extents threads{};
+  Extents blocks{};
+  for (unsigned d = 0; d < 3; ++d) {
+    facts.group_count[d] = divide_rounding_up(launch.global_size[d], launch.group_size[d]);
+    threads[d] = shape_.block[d] != 0 ? shape_.block[d] : launch.group_size[d];
+    blocks[d] = divide_rounding_up(launch.global_size[d], threads[d] * shape_.items_per_thread[d]);
+  }
+  const std::uint64_t dynamic_bytes =
+      shape_.dynamic_bytes + (shape_.groups_per_block * facts.local_argument_bytes);
+
+  SmallBytes room((block_.offsets.size() + 1) * sizeof(void*));
+  auto** parameters = reinterpret_cast<void**>(room.data());
+  for (std::size_t i = 0; i < block_.offsets.size(); ++i)
+    parameters[i] = const_cast<std::byte*>(launch.arguments.data()) + block_.offsets[i];
+  parameters[block_.offsets.size()] = &facts;
+
+  Extents& first = facts.first_block;
+  const auto grid = [&](unsigned d) { return std::min(blocks[d] - first[d], max_grid[d]); };
+  for (first[2] = 0; first[2] < blocks[2]; first[2] += max_grid[2]) {
+    for (first[1] = 0; first[1] < blocks[1]; first[1] += max_grid[1]) {
+      for (first[0] = 0; first[0] < blocks[0]; first[0] += max_grid[0]) {
+        const Result result =
+            driver.cuLaunchKernel(function_, grid(0), grid(1), grid(2), threads[0], threads[1],
+                                  threads[2], dynamic_bytes, stream, parameters, nullptr);
+        if (result != Result::success)
+          context_.check(result, fmt::format("launch kernel '{}'", name_));
+      }
+    }
+  }
+}
+
+} // namespace specfold::backend::cuda

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "backends/backend.hpp"
+#include "backends/cuda/clock.hpp"
+#include "backends/cuda/fill.hpp"
+
+namespace specfold::backend::cuda {
+
+/// What the queues of one GPU share.
+struct Gpu {
+  Gpu(int device, const DeviceInfo& info)
+      : ordinal(info.index), context(device, info.id), memory(context, info.global_memory_bytes),
+        filler(context, memory), clock(context) {}
+
+  const unsigned ordinal;
+  Context context;
+  MemoryPool memory;
+  Filler filler;
+  DeviceClock clock;
+};
+
+std::unique_ptr<Queue> make_queue(Gpu& gpu, const QueueOptions& options);
+
+} // namespace specfold::backend::cuda
