@@ -29,7 +29,7 @@ def run(request, queue, opencl):
 @pytest.mark.parametrize("u", [0, 1])
 def test_uniform_branch_into_a_block_that_divergent_paths_share(run, u):
     body = """
-        if (u && i % 3 == 0) a[i] = 1; else b[i] = b[i] * 5 + 2;
+        if (u && (a[i] + i) % 3 == 0) a[i] = 1; else b[i] = b[i] * 5 + 2;
         c[i] += 3;
     """
     first = (IDS % 3 == 0) & bool(u)
