@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-SIZE = 64
+SIZE, GROUP = 64, 8
 IDS = np.arange(SIZE)
 
 
@@ -20,7 +20,7 @@ def run(request, queue, opencl):
             }}"""
         rows = queue.zeros((3, SIZE), np.int32)
         kernel = opencl(source, request.param).build(queue.device)["reduced"]
-        queue.launch(kernel, [rows, u], SIZE, 32)
+        queue.launch(kernel, [rows, u], SIZE, GROUP)
         return rows.numpy()
 
     return run
@@ -34,3 +34,12 @@ def test_uniform_branch_into_a_block_that_divergent_paths_share(run, u):
     """
     first = (IDS % 3 == 0) & bool(u)
     np.testing.assert_array_equal(run(body, u), [first, 2 * ~first, np.full(SIZE, 3)])
+
+
+def test_division_by_the_lane_number_where_it_is_not_zero(run):
+    body = """
+        const int d = get_local_id(0);
+        if (d > 0) a[i] = (b[i] + u) % d;
+    """
+    d = IDS % GROUP
+    np.testing.assert_array_equal(run(body, 1001)[0], 1001 % np.maximum(d, 1))

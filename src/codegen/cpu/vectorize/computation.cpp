@@ -31,7 +31,9 @@ Value* divide_as_floats(Lanes& lanes, Instruction::BinaryOps opcode, Value* left
 
 Value* divide(Lanes& lanes, Instruction::BinaryOps opcode, Value* left, Value* right) {
   IRBuilder<>& builder = lanes.builder;
-  if (isa<Constant>(right)) return builder.CreateBinOp(opcode, left, right);
+  // A constant that differs between lanes comes from their numbers, and may be zero in an idle one.
+  if (isa<Constant>(right) && getSplatValue(right) != nullptr)
+    return builder.CreateBinOp(opcode, left, right);
   if (left->getType()->getScalarSizeInBits() <= 32)
     return divide_as_floats(lanes, opcode, left, right);
   Value* harmless = ConstantInt::get(right->getType(), 1);
