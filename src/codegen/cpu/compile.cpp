@@ -30,6 +30,8 @@ constexpr std::string_view simplify_passes =
 constexpr std::string_view unroll_passes =
     "function(loop(loop-unroll-full),sroa,scalarizer,early-cse<memssa>,"
     "instcombine<no-verify-fixpoint>,simplifycfg)";
+constexpr std::string_view unroll_marked_passes =
+    "function(loop-unroll<no-partial;no-peeling;no-upperbound;runtime>)";
 constexpr std::string_view tidy_passes = "function(early-cse,adce)";
 constexpr std::string_view tidy_vector_passes = "function(early-cse,adce,simplifycfg)";
 constexpr std::string_view optimize_group_passes =
@@ -77,15 +79,27 @@ private:
     if (shape.width == 1) return lower_lone_sub_groups(kernel_);
     run_passes(tidy_passes);
     run_passes(block_tree_passes);
-    merge_field_accesses(*kernel_.function, shape.width);
-    if (outline_lane_loops(*kernel_.function, shape.width)) run_passes(block_tree_passes);
-    if (can_pace(shape)) pace_leaping_loops(*kernel_.function, shape.width);
+    suit_to_vectors(shape);
     choose_streaming(kernel_, shape);
     stage_done("lanes");
     is_dense_ =
         vectorize(*kernel_.function, {shape.width, kernel_.simd, kernel_.facts().small_buffers});
     inline_lane_loops(*kernel_.function);
     stage_done("vectorize");
+  }
+
+  void suit_to_vectors(const VectorShape& shape) {
+    llvm::Function& function = *kernel_.function;
+    if (mark_walking_loops(function, shape.width)) {
+      run_passes(unroll_marked_passes);
+      drop_hints(kernel_);
+      split_constant_offsets(kernel_);
+      run_passes(tidy_passes);
+      run_passes(block_tree_passes);
+    }
+    merge_field_accesses(function, shape.width);
+    if (outline_lane_loops(function, shape.width)) run_passes(block_tree_passes);
+    if (can_pace(shape)) pace_leaping_loops(function, shape.width);
   }
 
   bool has_barriers() const {

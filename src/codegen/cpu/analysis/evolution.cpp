@@ -24,15 +24,27 @@ bool Evolution::changes(Value* value, const BasicBlock& header) {
   return !scev_.isLoopInvariant(scev_.getSCEV(value), loops_.getLoopFor(&header));
 }
 
-// The recurrence is often an index inside an extension, whose elements are taken to be 4 bytes.
-bool Evolution::may_leap(Value* pointer, const BasicBlock& header, std::uint64_t bytes) {
+// A recurrence within the address is taken for an index that LLVM could not see past an extension.
+bool Evolution::any_step(Value* pointer, const BasicBlock& header, std::uint64_t size,
+                         function_ref<bool(std::optional<std::uint64_t>)> test) {
   const SCEV* address = scev_.getSCEV(pointer);
   return SCEVExprContains(address, [&](const SCEV* part) {
     const auto* recurrence = dyn_cast<SCEVAddRecExpr>(part);
     if (recurrence == nullptr || recurrence->getLoop()->getHeader() != &header) return false;
     const auto* step = dyn_cast<SCEVConstant>(recurrence->getStepRecurrence(scev_));
-    return step == nullptr || step->getAPInt().abs().uge(part == address ? bytes : bytes / 4);
+    if (step == nullptr) return test(std::nullopt);
+    return test(step->getAPInt().abs().getLimitedValue() / (part == address ? size : 1));
   });
+}
+
+bool Evolution::may_leap(Value* pointer, const BasicBlock& header, std::uint64_t size,
+                         std::uint64_t elements) {
+  return changes(pointer, header) &&
+         !any_step(pointer, header, size, [&](auto step) { return step && *step < elements; });
+}
+
+bool Evolution::walks(Value* pointer, const BasicBlock& header, std::uint64_t size) {
+  return any_step(pointer, header, size, [](auto step) { return step == 1U; });
 }
 
 } // namespace specfold::codegen::cpu

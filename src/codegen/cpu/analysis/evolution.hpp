@@ -20,10 +20,17 @@ public:
   unsigned max_trips(const llvm::BasicBlock& header);
 
   bool changes(llvm::Value* value, const llvm::BasicBlock& header);
-  /// It moves by a step that is unknown, or at least `bytes` long.
-  bool may_leap(llvm::Value* pointer, const llvm::BasicBlock& header, std::uint64_t bytes);
+  /// It moves by a step that is unknown, or at least `elements` of `size` bytes long.
+  bool may_leap(llvm::Value* pointer, const llvm::BasicBlock& header, std::uint64_t size,
+                std::uint64_t elements);
+  /// It seems to move on to the next element of `size` bytes.
+  bool walks(llvm::Value* pointer, const llvm::BasicBlock& header, std::uint64_t size);
 
 private:
+  /// `test` gets a step in elements, or nothing for one that is not a constant.
+  bool any_step(llvm::Value* pointer, const llvm::BasicBlock& header, std::uint64_t size,
+                llvm::function_ref<bool(std::optional<std::uint64_t>)> test);
+
   llvm::DominatorTree dominators_;
   llvm::LoopInfo loops_;
   llvm::TargetLibraryInfoImpl no_library_;

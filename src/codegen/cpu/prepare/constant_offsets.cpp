@@ -15,20 +15,19 @@ using namespace llvm::PatternMatch;
 namespace {
 
 constexpr std::int64_t max_offset = (std::int64_t{1} << 31) - LaunchFacts::small_buffer_bytes;
-constexpr unsigned max_depth = 6;
+constexpr unsigned max_depth = 10;
 
-/// Equal to the original index modulo 2^32.
+/// Equal to the original index, in the wrapping arithmetic of its type.
 struct Sum {
   Value* variable;
-  std::uint32_t constant = 0;
+  std::uint64_t constant = 0;
 };
 
 Sum split(IRBuilderBase& builder, Value* index, unsigned depth = 0) {
   Value* left = nullptr;
   Value* right = nullptr;
   std::uint64_t number = 0;
-  if (match(index, m_ConstantInt(number)))
-    return {builder.getInt32(0), static_cast<std::uint32_t>(number)};
+  if (match(index, m_ConstantInt(number))) return {ConstantInt::get(index->getType(), 0), number};
   if (depth == max_depth) return {index};
 
   if (match(index, m_AddLike(m_Value(left), m_Value(right)))) {
@@ -45,8 +44,8 @@ Sum split(IRBuilderBase& builder, Value* index, unsigned depth = 0) {
     return {index};
   const Sum scaled = split(builder, left, depth + 1);
   if (scaled.constant == 0) return {index};
-  return {builder.CreateMul(scaled.variable, builder.getInt32(number)),
-          static_cast<std::uint32_t>(scaled.constant * number)};
+  return {builder.CreateMul(scaled.variable, ConstantInt::get(index->getType(), number)),
+          scaled.constant * number};
 }
 
 /// Rebuilds a chain of in-bounds steps without their constants, which it adds to `offset`.
@@ -58,15 +57,16 @@ Value* strip_constants(IRBuilderBase& builder, Value* pointer, std::int64_t& off
   const auto size = static_cast<std::int64_t>(step->getDataLayout().getTypeAllocSize(element));
 
   Value* index = step->getOperand(1);
-  Value* narrow = nullptr;
-  if (match(index, m_ZExtOrSExt(m_Value(narrow))) && narrow->getType()->isIntegerTy(32)) {
+  Value* narrow = isa<SExtInst, ZExtInst>(index) ? cast<CastInst>(index)->getOperand(0) : index;
+  if (narrow->getType()->isIntegerTy(32) || narrow->getType()->isIntegerTy(64)) {
     const Sum sum = split(builder, narrow);
-    const std::int64_t bytes = static_cast<std::int32_t>(sum.constant) * size;
-    if (bytes != 0 && std::abs(bytes) < max_offset) {
-      offset += bytes;
+    const std::int64_t count = SignExtend64(sum.constant, narrow->getType()->getIntegerBitWidth());
+    if (count != 0 && size != 0 && count > -max_offset / size && count < max_offset / size) {
+      offset += count * size;
       index = builder.CreateSExt(sum.variable, index->getType());
     }
   }
+  if (match(index, m_Zero())) return base;
   if (base == step->getPointerOperand() && index == step->getOperand(1)) return pointer;
   return builder.CreateGEP(element, base, index);
 }

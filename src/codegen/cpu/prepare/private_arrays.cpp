@@ -68,6 +68,7 @@ public:
   void interleave(ArrayRef<Instruction*> accesses) {
     for (const Instruction* access : accesses) unit_ = std::max(unit_, element_bytes(*access));
     allocate(Align(unit_));
+    copies_->setMetadata(interleaved_mark, MDNode::get(builder_.getContext(), {}));
     for (Instruction* access : accesses) redirect(*access);
   }
 

@@ -6,6 +6,8 @@
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/IntrinsicInst.h>
 
+#include <cmath>
+
 namespace specfold::codegen::cpu {
 
 using namespace llvm;
@@ -154,6 +156,32 @@ std::optional<Values> rearrange(Lanes& lanes, Instruction& instruction) {
   return leaves;
 }
 
+// x86 has no saturating conversion, and LLVM would expand one lane by lane.
+Value* convert_saturating(IRBuilderBase& builder, Value* real, Type* result, bool is_signed) {
+  const unsigned bits = result->getScalarSizeInBits();
+  if (real->getType()->getScalarSizeInBits() < 32)
+    real = builder.CreateFPExt(real, real->getType()->getWithNewType(builder.getFloatTy()));
+  const double limit = std::ldexp(1.0, static_cast<int>(bits) - (is_signed ? 1 : 0));
+  const auto number = [&](double value) { return ConstantFP::get(real->getType(), value); };
+  const auto choose_by = [&](CmpInst::Predicate predicate, double bound, Value* otherwise) {
+    return builder.CreateSelect(builder.CreateFCmp(predicate, real, number(bound)), real,
+                                otherwise);
+  };
+
+  if (is_signed) real = choose_by(CmpInst::FCMP_ORD, 0, number(0));
+  const double lowest = is_signed ? -limit : 0;
+  real = choose_by(CmpInst::FCMP_OGT, lowest, number(lowest));
+  if (bits < 32) {
+    real = choose_by(CmpInst::FCMP_OLT, limit - 1, number(limit - 1));
+    return builder.CreateTrunc(builder.CreateFPToSI(real, result->getWithNewBitWidth(32)), result);
+  }
+  const APInt highest = is_signed ? APInt::getSignedMaxValue(bits) : APInt::getMaxValue(bits);
+  return builder.CreateSelect(
+      builder.CreateFCmpOLT(real, number(limit)),
+      builder.CreateCast(is_signed ? Instruction::FPToSI : Instruction::FPToUI, real, result),
+      ConstantInt::get(result, highest));
+}
+
 std::optional<Values> compute_call(Lanes& lanes, CallInst& call) {
   const bool is_math = translate::builtin_of(&call) == translate::Builtin::math;
   const Intrinsic::ID intrinsic = call.getIntrinsicID();
@@ -166,6 +194,11 @@ std::optional<Values> compute_call(Lanes& lanes, CallInst& call) {
     if (stays_scalar && lanes.varies(argument)) return std::nullopt;
     arguments.push_back(stays_scalar ? lanes.first(argument) : lanes.vector(argument));
   }
+  const bool saturates = intrinsic == Intrinsic::fptosi_sat || intrinsic == Intrinsic::fptoui_sat;
+  if (saturates && lanes.options.simd.is_x86)
+    return Values{convert_saturating(lanes.builder, arguments.front(),
+                                     lanes.vector_of(call.getType()),
+                                     intrinsic == Intrinsic::fptosi_sat)};
   if (is_math)
     return Values{
         build_math(lanes.builder, lanes.options.simd, translate::math_function(call), arguments)};

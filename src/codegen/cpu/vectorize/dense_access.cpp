@@ -3,6 +3,7 @@
 #include "codegen/cpu/vectorize/masks.hpp"
 #include "codegen/cpu/vectorize/transpose.hpp"
 
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Analysis/VectorUtils.h>
 
 namespace specfold::codegen::cpu {
@@ -58,8 +59,19 @@ Values store_whole(const Access& access, ArrayRef<Value*> pieces, Value* address
       [&] { return store(access.alignment, false); });
 }
 
+/// The elements of idle lanes exist too, and no other vector writes them.
+bool owns_whole_vector(const Access& access) {
+  const auto* array = dyn_cast<AllocaInst>(getUnderlyingObject(access.pointer));
+  return array != nullptr && array->hasMetadata(interleaved_mark) &&
+         access.lanes.strides.of(access.pointer)->is_exact();
+}
+
 Values store_contiguous(const Access& access, Value* vector, Value* address, Value* mask) {
   IRBuilder<>& builder = access.lanes.builder;
+  if (mask != nullptr && owns_whole_vector(access)) {
+    Value* old = builder.CreateAlignedLoad(vector->getType(), address, access.alignment);
+    return store_whole(access, builder.CreateSelect(mask, vector, old), address);
+  }
   // Without mask registers, a masked store costs many times a plain one.
   const bool prefers_plain =
       !access.lanes.options.simd.has_mask_registers || should_stream(access.instruction);
@@ -76,7 +88,8 @@ Values store_contiguous(const Access& access, Value* vector, Value* address, Val
 Value* load_contiguous(const Access& access, Value* address, Value* mask) {
   IRBuilder<>& builder = access.lanes.builder;
   Type* type = access.lanes.vector_of(access.element);
-  if (mask == nullptr) return builder.CreateAlignedLoad(type, address, access.alignment);
+  if (mask == nullptr || owns_whole_vector(access))
+    return builder.CreateAlignedLoad(type, address, access.alignment);
   return builder.CreateMaskedLoad(type, address, access.alignment, mask,
                                   Constant::getNullValue(type));
 }
@@ -92,6 +105,7 @@ bool has_dense_form(const Access& access, std::int64_t pitch) {
 
 bool has_masked_form(const Access& access, std::int64_t pitch) {
   const std::int64_t narrowest = access.lanes.options.simd.narrowest_masked_access;
+  if (pitch == 1 && owns_whole_vector(access)) return true;
   return pitch == 0 || (access.count == 1 && std::abs(pitch) == 1 && narrowest != 0 &&
                         8 * access.element_bytes >= narrowest);
 }

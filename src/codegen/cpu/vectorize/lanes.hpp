@@ -14,6 +14,9 @@ struct VectorizeOptions {
   bool small_buffers = false; ///< As in `LaunchFacts`.
 };
 
+/// Metadata on a private array whose lanes' copies alternate element by element.
+inline constexpr llvm::StringLiteral interleaved_mark = "specfold.interleaved";
+
 /// The scalars of a value of `type`, depth first.
 llvm::SmallVector<llvm::Type*, 4> leaf_types(llvm::Type* type);
 Values split_into_leaves(llvm::IRBuilderBase& builder, llvm::Value* value);

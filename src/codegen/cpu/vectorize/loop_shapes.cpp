@@ -10,6 +10,7 @@
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Transforms/Utils/Cloning.h>
+#include <llvm/Transforms/Utils/LoopUtils.h>
 
 namespace specfold::codegen::cpu {
 
@@ -20,10 +21,13 @@ namespace {
 /// A lane's share of a gather costs about as much as this many scalar instructions.
 constexpr unsigned gather_cost = 3;
 /// Shorter steps stay within the reach of the processor's prefetchers.
-constexpr std::uint64_t min_leap_bytes = 512;
+constexpr std::uint64_t min_leap_elements = 128;
 constexpr unsigned min_paced_trips = 16;
 /// Each is loaded and stored on every round.
 constexpr unsigned max_paced_phis = 4;
+/// For a loop that walks rows: in instructions, and in rounds.
+constexpr std::size_t max_walking_size = 24;
+constexpr unsigned walking_unroll_count = 8;
 
 class Loops {
 public:
@@ -42,7 +46,7 @@ public:
     unsigned gathers = 0;
     unsigned work = 0;
     for (const Instruction* instruction : contents(loop)) {
-      if (isa<CallInst>(instruction) && !isa<IntrinsicInst>(instruction)) return false;
+      if (is_costly_call(instruction)) return false;
       const Value* pointer = getLoadStorePointerOperand(instruction);
       gathers += pointer != nullptr && !strides_.of(pointer) ? 1 : 0;
       work += isa<PHINode, BranchInst, CastInst, GetElementPtrInst>(instruction) ? 0 : 1;
@@ -64,11 +68,32 @@ public:
       const auto size =
           instruction->getDataLayout().getTypeStoreSize(getLoadStoreType(instruction));
       return stride && stride->step == static_cast<std::int64_t>(size) &&
-             evolution.may_leap(pointer, *loop.getHeader(), min_leap_bytes);
+             evolution.may_leap(pointer, *loop.getHeader(), size, min_leap_elements);
+    });
+  }
+
+  bool walks_rows(const Loop& loop, Evolution& evolution) const {
+    const unsigned trips = evolution.max_trips(*loop.getHeader());
+    if (loop.getNumBlocks() != 1 || loop.getHeader()->size() > max_walking_size ||
+        divergence_.is_partial(loop.getHeader()) ||
+        (trips != 0 && trips < 2 * walking_unroll_count) || any_of(contents(loop), is_costly_call))
+      return false;
+    return any_of(contents(loop), [&](Instruction* instruction) {
+      Value* pointer = getLoadStorePointerOperand(instruction);
+      if (pointer == nullptr) return false;
+      const auto stride = strides_.of(pointer);
+      const std::uint64_t size =
+          instruction->getDataLayout().getTypeStoreSize(getLoadStoreType(instruction));
+      return (!stride || std::abs(stride->step) / size >= walking_unroll_count) &&
+             evolution.walks(pointer, *loop.getHeader(), size);
     });
   }
 
 private:
+  static bool is_costly_call(const Instruction* instruction) {
+    return isa<CallInst>(instruction) && !isa<IntrinsicInst>(instruction);
+  }
+
   static SmallVector<Instruction*> contents(const Loop& loop) {
     SmallVector<Instruction*> all;
     for (BasicBlock* block : loop.blocks()) append_range(all, make_pointer_range(*block));
@@ -133,6 +158,19 @@ void outline(Loop& loop) {
 }
 
 } // namespace
+
+bool mark_walking_loops(Function& function, unsigned width) {
+  const Loops loops(function, width);
+  auto chosen = loops.innermost();
+  if (chosen.empty()) return false;
+  Evolution evolution(function);
+  erase_if(chosen, [&](const Loop* loop) { return !loops.walks_rows(*loop, evolution); });
+  for (Loop* loop : chosen) {
+    loop->setLoopID(nullptr);
+    addStringMetadataToLoop(loop, "llvm.loop.unroll.count", walking_unroll_count);
+  }
+  return !chosen.empty();
+}
 
 bool outline_lane_loops(Function& function, unsigned width) {
   const Loops loops(function, width);

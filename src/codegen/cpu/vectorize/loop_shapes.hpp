@@ -1,13 +1,17 @@
 #pragma once
 
-// Two kinds of loop that suit a GPU's threads, and do not suit a vector as they stand. Both stages
-// take a function in the form that `BlockTree` needs.
+// Kinds of loop that do not suit a vector as they stand. Each stage takes a function in the form
+// that `BlockTree` needs.
 
 namespace llvm {
 class Function;
 } // namespace llvm
 
 namespace specfold::codegen::cpu {
+
+/// A loop in which each lane walks along a row of its own gathers on every round. Unrolled, it can
+/// load a piece of each row and transpose. Returns whether any loop is now marked for unrolling.
+bool mark_walking_loops(llvm::Function& function, unsigned width);
 
 /// A loop that lanes leave at different times, and that does little but gather, runs faster one
 /// lane after another. This moves such loops into functions, which the vectorizer calls for each

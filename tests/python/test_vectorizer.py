@@ -1,0 +1,211 @@
+"""Each way in which the CPU reshapes accesses and loops, at several widths, against NumPy."""
+
+import numpy as np
+import pytest
+
+import specfold as sf
+
+SOURCE = """
+#include "spec.h"
+#define I const int i = get_global_id(0)
+#define XY const int x = get_global_id(0), y = get_global_id(1)
+
+kernel void records(global uchar* out, global const uchar* in, int n) {
+  I;
+  const int fields = SPEC(int, 0, 1);
+  if (i >= n) return;
+  for (int f = 0; f < fields; ++f) out[i * fields + f] = in[i * fields + fields - 1 - f] + f;
+}
+
+kernel void overlapping_fields(global int* out, global int* same) {
+  I;
+  out[2 * i] = i;
+  out[2 * i + 1] = same[2 * i] + 1;
+}
+
+kernel void runs(global int* out, global const int* in) {
+  I;
+  const int run = SPEC(int, 0, 1);
+  const int place = i / run * 2 * run + i % run;
+  out[place] = in[place + run] + in[i / run];
+}
+
+kernel void rows(global int* out, global const int* in, int length) {
+  I;
+  for (int k = 0; k < length; ++k) out[i * length + k] = 3 * in[i * length + k] + k;
+}
+
+kernel void uneven_rows(global int* out, global const int* starts, global const int* picks,
+                        global const int* in) {
+  I;
+  int sum = 0;
+  for (int k = starts[i]; k < starts[i + 1]; ++k) sum += in[picks[k]];
+  out[i] = sum;
+}
+
+kernel void leaps(global int* out, global const int* in, int n) {
+  local int sums[128];
+  const int own = get_local_id(0);
+  int sum = 0;
+  for (int k = get_global_id(0); k < n; k += get_global_size(0)) sum += in[k];
+  sums[own] = sum;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  out[get_global_id(0)] = sums[127 - own];
+}
+
+kernel void leave_early(global int* out, int n) {
+  local int ids[128];
+  I;
+  if (i >= n) return;
+  ids[get_local_id(0)] = i;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  out[i] = ids[0] + 1;
+}
+
+kernel void sort_nine(global int* out, global const int* in) {
+  I;
+  int kept[9];
+  for (int k = 0; k < 9; ++k) {
+    const int next = in[9 * i + k];
+    int j = k;
+    for (; j > 0 && kept[j - 1] > next; --j) kept[j] = kept[j - 1];
+    kept[j] = next;
+  }
+  for (int k = 0; k < 9; ++k) out[9 * i + k] = kept[k];
+}
+
+kernel void wrap_around(global int* out, global const int* in, int width, int height) {
+  XY;
+  out[y * width + x] = in[(y + height - 1) % height * width + (x + 3) % width] +
+                       in[y * width + clamp(x - 2, 0, width - 1)] + get_group_id(0);
+}
+
+kernel void fill_with_ids(global int* out, int first, int end) {
+  I;
+  if (i < end) out[first + i] = i;
+}
+
+kernel void divide(global int* out, global const int* in, int divisor) {
+  I;
+  out[i] = in[i] / in[i ^ 1] + in[0] / divisor + (int)((long)in[i] % in[i ^ 1]);
+}
+
+kernel void take_turns(global int* count, global int* lock) {
+  while (atomic_cmpxchg(lock, 0, 1) != 0) {}
+  *(volatile global int*)count += 1;
+  atomic_xchg(lock, 0);
+}
+"""
+
+
+@pytest.fixture(params=[0, 1, 4, 32], ids=lambda width: f"width{width}")
+def run(request, opencl):
+    """run(name, arguments, global_size, local_size, constant) changes arrays in place."""
+    queue = sf.Queue("cpu")
+
+    def run(name, arguments, global_size, local_size=None, constant=1):
+        bundle = opencl(SOURCE).build(queue.device, {0: constant}, vector_width=request.param)
+        queue.launch(bundle[name], arguments, global_size, local_size).wait()
+        return bundle[name].report
+
+    return run
+
+
+def numbers(*shape):
+    return np.random.default_rng(1).integers(-1000, 1000, shape, np.int32)
+
+
+@pytest.mark.parametrize("fields", [2, 3, 4, 5, 8, 11])
+def test_fields_of_records(run, fields):
+    data = numbers(250, fields).astype(np.uint8)
+    out = np.zeros((256, fields), np.uint8)
+    run("records", [out, data, 250], 256, 64, fields)
+    np.testing.assert_array_equal(out[:250], data[:, ::-1] + np.arange(fields, dtype=np.uint8))
+    assert not out[250:].any()
+
+
+def test_a_store_is_not_moved_past_a_load_that_may_see_it(run):
+    out = np.zeros((128, 2), np.int32)
+    run("overlapping_fields", [out, out], 128)
+    np.testing.assert_array_equal(out, np.arange(128)[:, None] + [0, 1])
+
+
+@pytest.mark.parametrize("length", [1, 2, 4, 6, 8])
+def test_short_runs_of_addresses(run, length):
+    data, out = numbers(384), np.zeros(384, np.int32)
+    run("runs", [out, data], 192, 64, length)
+    i = np.arange(192)
+    place = i // length * 2 * length + i % length
+    expected = np.zeros_like(out)
+    expected[place] = data[place + length] + data[i // length]
+    np.testing.assert_array_equal(out, expected)
+
+
+@pytest.mark.parametrize("length", [1, 7, 8, 29])
+def test_each_work_item_walks_a_row(run, length):
+    data, out = numbers(64, length), np.zeros((64, length), np.int32)
+    run("rows", [out, data, length], 64, 64)
+    np.testing.assert_array_equal(out, 3 * data + np.arange(length))
+
+
+def test_rows_of_uneven_length(run):
+    starts = np.cumsum(np.abs(numbers(101)) % 7, dtype=np.int32)
+    picks, data, out = np.abs(numbers(starts[-1])), numbers(1001), np.zeros(100, np.int32)
+    run("uneven_rows", [out, starts, picks, data], 100)
+    np.testing.assert_array_equal(out, np.diff(np.append(0, data[picks].cumsum())[starts]))
+
+
+@pytest.mark.parametrize("count", [100, 256 * 20 + 37])
+def test_a_barrier_waits_for_vectors_that_leap_further(run, count):
+    data, out = numbers(count), np.zeros(256, np.int32)
+    run("leaps", [out, data, count], 256, 128)
+    sums = np.bincount(np.arange(count) % 256, data, 256)
+    np.testing.assert_array_equal(out, sums.reshape(2, 128)[:, ::-1].ravel())
+
+
+def test_work_items_may_return_before_a_barrier(run):
+    out = np.zeros(256, np.int32)
+    run("leave_early", [out, 150], 256, 128)
+    np.testing.assert_array_equal(out, np.repeat([1, 129, 0], [128, 22, 106]))
+
+
+def test_a_private_array_with_indices_that_vary(run):
+    data, out = numbers(100, 9), np.zeros((100, 9), np.int32)
+    run("sort_nine", [out, data], 100, 50)
+    np.testing.assert_array_equal(out, np.sort(data))
+
+
+@pytest.mark.parametrize("group", [(16, 4), (2, 12), (1, 24), (48, 1), (12, 3)])
+def test_borders_in_groups_of_any_shape(run, group):
+    data, out = numbers(24, 48), np.zeros((24, 48), np.int32)
+    run("wrap_around", [out, data, 48, 24], (48, 24), group)
+    x = np.arange(48)
+    expected = np.roll(data, (1, -3), (0, 1)) + data[:, np.maximum(x - 2, 0)] + x // group[0]
+    np.testing.assert_array_equal(out, expected)
+
+
+def test_an_output_that_outgrows_the_caches(run):
+    count = 9 << 20
+    out = np.empty(count + 32, np.int32)
+    aligned = -out.ctypes.data % 64 // 4
+    for first in (aligned, aligned + 3):
+        out[:] = -1
+        run("fill_with_ids", [out, first, count - 5], count, 256)
+        assert np.array_equal(out[first:][: count - 5], np.arange(count - 5, dtype=np.int32))
+        assert (out[:first] == -1).all() and (out[first + count - 5 :] == -1).all()
+
+
+@pytest.mark.parametrize("divisor", [0, -1])
+def test_undefined_divisions_do_not_trap(run, divisor):
+    data = np.array([-(2**31), -1, 5, 0, 7, 2, 0, 0] * 4, np.int32)
+    out = np.zeros_like(data)
+    run("divide", [out, data, divisor], data.size)
+    # The second term is unspecified, but the same in every work-item.
+    assert int(out[4]) - int(out[5]) == (7 // 2 + 7 % 2) - (2 // 7 + 2 % 7)
+
+
+def test_a_spin_lock_falls_back_to_one_lane(run):
+    count, lock = np.zeros((2, 1), np.int32)
+    report = run("take_turns", [count, lock], 512, 64)
+    assert count == 512
+    assert report.vector_width == 1 and report.fallback_reason
