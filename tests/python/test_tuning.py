@@ -1,5 +1,6 @@
 """The tuner. Its kernel is slow, wrong or worse on request."""
 
+import ctypes
 import json
 import multiprocessing
 import os
@@ -34,8 +35,10 @@ kernel void twice(global float* data, volatile global int* zero, int n) {
   while (fault() == 4 && *zero == 0) {}
 }
 
-kernel void staged(global int* out, local int* spare, int step) {
-  spare[get_local_id(0)] = step;
+typedef struct { int bias; char sign; } Offset;
+
+kernel void staged(global int* out, local int* spare, int step, Offset offset) {
+  spare[get_local_id(0)] = step + offset.sign * offset.bias;
   barrier(CLK_LOCAL_MEM_FENCE);
   out[get_global_id(0)] = spare[get_local_size(0) - 1] - get_local_size(0) + unrelated();
 }
@@ -114,16 +117,19 @@ def test_without_a_right_candidate_there_is_no_winner(tune):
 
 
 def test_sizes_constants_and_arguments_follow_the_parameters(source, device):
+    class Offset(ctypes.Structure):
+        _fields_ = (("bias", ctypes.c_int), ("sign", ctypes.c_int8))
+
     result = sf.tune(
         source,
         "staged",
-        [np.zeros(64, np.int32), lambda p: sf.Local(4 * p["x"]), "x"],
+        [np.zeros(64, np.int32), lambda p: sf.Local(4 * p["x"]), "x", Offset(2, -1)],
         {"x": np.array([4, 8, 16, 48, 64]), "y": [1, 2]},
         "64",
         lambda p: p["x"],
         constants={"unrelated": "3 * y"},
         restrictions=["x != 8", lambda p: p["y"] == 1],
-        reference={0: np.full(64, 3)},
+        reference={0: np.full(64, 1)},
         device=device,
         drop=None,
         repeats=1,

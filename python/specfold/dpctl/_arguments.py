@@ -101,6 +101,8 @@ class RawKernelArg(Handle):
 
 
 def to_argument(value: object, position: int, parameters: Sequence[Parameter]) -> object:
+    if isinstance(value, ctypes.c_char):
+        return ctypes.c_int8.from_buffer_copy(value)
     if isinstance(value, (Buffer, *_SCALARS)):
         return value
     if isinstance(value, _LocalMemory):

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._core import Device, Local
+from .._core import Device
 from ..array import Array, to_dtype
 from ..bundle import InputBundle
 from ..errors import ArgumentError, InvalidError
 from ..interop import is_array
 from ..reflection import KernelInfo
+from ..values import simplify
 from .space import varies
 
 if TYPE_CHECKING:
@@ -64,12 +65,7 @@ def _spell(value: Any) -> str:
         return "_"
     if isinstance(value, list | tuple):
         return f"({', '.join(map(_spell, value))})"
-    if isinstance(value, int | float | np.number | np.ndarray | Local):
-        return str(value)
-    try:
-        return f"0x{memoryview(value).hex()}"
-    except TypeError:
-        return str(value)
+    return f"0x{value.hex()}" if isinstance(value, bytes) else str(value)
 
 
 def device_kind(device: Device) -> str:
@@ -95,17 +91,26 @@ def split_arguments(
         )
     copies: dict[int, NDArray[Any]] = {}
     arrays = {}
+    fixed: list[Any] = [None] * len(given)
     for i, (parameter, value) in enumerate(zip(kernel.parameters, given, strict=True)):
-        if parameter.kind in ("global_pointer", "constant_pointer") and value is not None:
+        subject = f"argument {i} of kernel {kernel.name!r}"
+        if parameter.kind in ("global_pointer", "constant_pointer"):
+            if value is None:
+                continue
             if not is_array(value):
-                raise ArgumentError(f"argument {i} of kernel {kernel.name!r} must be an array")
+                raise ArgumentError(f"{subject} must be an array")
             if id(value) not in copies:
                 host = _to_host(value)
                 copies[id(value)] = np.array(
                     host, to_dtype(host.dtype.newbyteorder("=")), order="C"
                 )
             arrays[i] = copies[id(value)]
-    return [None if i in arrays or varies(v) else v for i, v in enumerate(given)], arrays
+        elif parameter.kind == "structure" and "pointer" in dict(parameter.layout.leaves):
+            raise ArgumentError(f"{subject} holds pointers, which cannot reach a worker process")
+        elif not varies(value):
+            # A worker could not import a class that the caller's script defines.
+            fixed[i] = simplify(value, parameter.layout, None)
+    return fixed, arrays
 
 
 def read_reference(

@@ -100,9 +100,13 @@ class Ranking:
     @property
     def trials(self) -> list[Trial]:
         """Best first: the finalists, the other timed ones, and then the failures."""
+        trials = self.by_key.values()
+        # The baseline joins the last stage however slow it is, which earns it no rank.
+        leaders = [t.seconds for t in trials if t.final and t.key != self.baseline_key]
+        cutoff = max(leaders, default=float("inf"))
         return sorted(
-            self.by_key.values(),
-            key=lambda trial: (trial.status != Status.ok, not trial.final, trial.seconds),
+            trials,
+            key=lambda t: (not (t.final and t.seconds <= cutoff), t.seconds, t.status != Status.ok),
         )
 
     @property

@@ -23,7 +23,8 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 _SERVE = f"""
-import sys
+import signal, sys
+signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to act on.
 sys.path[:] = sys.argv[2:]
 from {__package__}.worker import serve
 serve(int(sys.argv[1]))
@@ -71,7 +72,6 @@ class _Worker:
                 stdout=subprocess.DEVNULL,
                 stderr=self._log,
                 pass_fds=[far_end.fileno()],
-                start_new_session=True,  # Ctrl-C is for the parent to act on.
                 env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
             )
         self._owned.enter_context(self._pipe)
