@@ -6,6 +6,7 @@ import pickle
 import shutil
 import struct
 import weakref
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -397,3 +398,18 @@ def test_the_timer_sums_its_blocks(q):
     assert device_dt >= 0.9 * sum(e.profiling_info_end - e.profiling_info_start for e in events) > 0
     with pytest.raises(ValueError):
         timer(dpctl.SyclQueue(q.sycl_device))
+
+
+def test_a_dpcpp_struct_is_set_leaf_by_leaf(q, device):
+    if not device.has_fp64:
+        pytest.skip("the module needs doubles")
+    folder = Path(__file__).parents[1] / "fixtures/sycl/expected/constants.source.native"
+    binary = (folder / "out_0.spv").read_bytes()
+    # `Wide{4, 5, 6}` is a short, a long long and a char.
+    ids = {(i.dtype, i.default_value): i.spec_id for i in parse_spirv_specializations(binary)}
+    leaves = [Constant(ids["u2", 4], "i2", -9), Constant(ids["u1", 6], 100)]
+    bundle = dpp.create_kernel_bundle_from_spirv(q, binary, specializations=leaves)
+    aligned = bundle.get_sycl_kernel("_ZTS7Aligned")
+    memory, out = shared(q, [0] * 3, "f8")
+    q.submit(aligned, [memory], [1])
+    assert out.tolist() == [-9, 5, 100]
