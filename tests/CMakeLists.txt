@@ -5,6 +5,7 @@ find_package(GTest REQUIRED)
 function(specfold_test name library)
   add_executable(${name}_test ${ARGN})
   target_link_libraries(${name}_test PRIVATE ${library} GTest::gmock GTest::gtest_main)
+  target_compile_options(${name}_test PRIVATE -O0) # Optimizing a test takes longer than running it.
   target_link_options(${name}_test PRIVATE LINKER:--gc-sections)
   add_test(NAME ${name} COMMAND ${name}_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endfunction()
