@@ -82,14 +82,8 @@ class Buffer:
     @property
     def readonly(self) -> bool: ...
 
-class Tensor:
-    address: int
-    shape: list[int]
-    strides: list[int]
-    dtype: tuple[int, int, int]
-    readonly: bool
-    def __init__(self, capsule: object, /) -> None: ...
-
+def is_tensor(object: object) -> bool: ...
+def import_tensor(queue: Queue, tensor: object, /) -> tuple[Memory, tuple[int, ...], str]: ...
 def export_tensor(
     array: Buffer, shape: Sequence[int], code: int, bits: int, device: tuple[int, int], /
 ) -> Any: ...

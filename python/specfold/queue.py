@@ -68,9 +68,7 @@ class Queue(_core.Queue):
         """Another library's array as one of ours, without a copy. It is kept alive."""
         if isinstance(array, Array) and array.device == self.device:
             return Array(self, array._slice(0, array.nbytes), array.shape, array.dtype)
-        address, shape, dtype, readonly, owner = interop.describe(array, self)
-        nbytes = math.prod(shape) * dtype.itemsize
-        memory = _core.Memory.wrap(self.device, address, nbytes, owner, readonly)
+        memory, shape, dtype = interop.borrow(array, self)
         return Array(self, memory, shape, to_dtype(dtype))
 
     def fill(

@@ -65,11 +65,39 @@ struct Buffer {
   std::optional<ScalarType> element;
 };
 
+/// From a NumPy dtype's `kind` and `itemsize`.
+std::optional<ScalarType> element_of(char kind, std::size_t size);
+
+/// The library may drop its last reference during a call that we made without the GIL.
+template <class T> std::shared_ptr<const void> share(std::unique_ptr<T> owner) {
+  return {owner.release(), [](const T* released) {
+            if (!nb::is_alive()) return;
+            const nb::gil_scoped_acquire gil;
+            delete released;
+          }};
+}
+
+inline MemoryAccess to_access(bool read_only) {
+  return read_only ? MemoryAccess::read_only : MemoryAccess::read_write;
+}
+
 /// Borrows a contiguous host buffer without running any Python code, if `object` is one.
 std::optional<Buffer> borrow_host_buffer(const Device& device, nb::handle object);
 
+/// Whether `object` is best reached through DLPack. NumPy's own protocols say more.
+bool is_tensor(nb::handle object);
+/// Borrows a DLPack tensor. Its producer's pending work is put ahead of later commands of `queue`.
+Buffer borrow_tensor(const Queue& queue, nb::handle object);
+
+/// A queue as the library sees it and as Python does.
+struct QueuePair {
+  const Queue& native;
+  nb::handle object;
+};
+const Queue& native_queue(nb::handle queue);
+
 /// `queue` borrows other libraries' arrays. Errors name the parameter.
-Value to_argument(nb::handle object, const Kernel& kernel, std::size_t position, nb::handle queue);
+Value to_argument(nb::handle object, const Kernel& kernel, std::size_t position, QueuePair queue);
 /// `layout` is that of `constant` or of one of its leaves. Errors name the constant.
 Value to_constant(nb::handle object, const ConstantInfo& constant, const Layout& layout);
 

@@ -16,7 +16,18 @@ MemoryKind to_kind(std::string_view name) {
       fmt::format("unknown kind of memory '{}'; the kinds are device, shared and host", name));
 }
 
-/// From a NumPy dtype's `kind` and `itemsize`.
+/// Hands the request on to the NumPy view that `Array` makes of itself.
+int export_buffer(PyObject* self, Py_buffer* view, int flags) {
+  const nb::object host = nb::steal(PyObject_CallMethod(self, "_host_view", nullptr));
+  view->obj = nullptr;
+  return host.is_valid() ? PyObject_GetBuffer(host.ptr(), view, flags) : -1;
+}
+
+const PyType_Slot buffer_slots[] = {{Py_bf_getbuffer, reinterpret_cast<void*>(export_buffer)},
+                                    {0, nullptr}};
+
+} // namespace
+
 std::optional<ScalarType> element_of(char kind, std::size_t size) {
   if (kind == 'c') return element_of('f', size / 2);
   const bool real = kind == 'f';
@@ -29,31 +40,6 @@ std::optional<ScalarType> element_of(char kind, std::size_t size) {
   default: return std::nullopt;
   }
 }
-
-/// The library may drop its last reference during a call that we made without the GIL.
-template <class T> std::shared_ptr<const void> share(std::unique_ptr<T> owner) {
-  return {owner.release(), [](const T* released) {
-            if (!nb::is_alive()) return;
-            const nb::gil_scoped_acquire gil;
-            delete released;
-          }};
-}
-
-MemoryAccess to_access(bool read_only) {
-  return read_only ? MemoryAccess::read_only : MemoryAccess::read_write;
-}
-
-/// Hands the request on to the NumPy view that `Array` makes of itself.
-int export_buffer(PyObject* self, Py_buffer* view, int flags) {
-  const nb::object host = nb::steal(PyObject_CallMethod(self, "_host_view", nullptr));
-  view->obj = nullptr;
-  return host.is_valid() ? PyObject_GetBuffer(host.ptr(), view, flags) : -1;
-}
-
-const PyType_Slot buffer_slots[] = {{Py_bf_getbuffer, reinterpret_cast<void*>(export_buffer)},
-                                    {0, nullptr}};
-
-} // namespace
 
 BufferView::BufferView(nb::handle object, int flags) noexcept
     : held_(PyObject_CheckBuffer(object.ptr()) != 0) {

@@ -75,7 +75,7 @@ std::vector<Event> to_events(nb::handle after) {
   return events;
 }
 
-void read_arguments(nb::handle arguments, const Kernel& kernel, nb::handle queue,
+void read_arguments(nb::handle arguments, const Kernel& kernel, QueuePair queue,
                     std::pmr::vector<Value>& values) {
   if (!PyList_Check(arguments.ptr()) && !PyTuple_Check(arguments.ptr())) {
     throw Error(errc::kernel_argument,
@@ -100,7 +100,7 @@ Event launch(nb::pointer_and_handle<QueueBase> self, const Kernel& kernel, nb::h
   alignas(Value) std::array<std::byte, 24 * sizeof(Value)> stack;
   std::pmr::monotonic_buffer_resource arena(stack.data(), stack.size());
   std::pmr::vector<Value> values(&arena);
-  read_arguments(arguments, kernel, self.h, values);
+  read_arguments(arguments, kernel, {**self.p, self.h}, values);
 
   const std::vector<Event> events = to_events(after);
   // Any launch may compile: the code depends on the range and on folded arguments too.
@@ -112,7 +112,7 @@ void prepare(nb::pointer_and_handle<QueueBase> self, const Kernel& kernel, nb::h
   const NdRange range{to_range(global_size, "global_size"), to_range(local_size, "local_size"),
                       to_range(offset, "offset")};
   std::pmr::vector<Value> values;
-  read_arguments(arguments, kernel, self.h, values);
+  read_arguments(arguments, kernel, {**self.p, self.h}, values);
   without_gil([&] { (*self.p)->prepare(kernel, range, values); });
 }
 
@@ -150,6 +150,8 @@ void bind_event(nb::module_& module) {
 }
 
 } // namespace
+
+const Queue& native_queue(nb::handle queue) { return *nb::cast<const QueueBase&>(queue); }
 
 Range to_range(nb::handle object, std::string_view name) {
   if (object.is_none()) return {};

@@ -103,18 +103,18 @@ Value checked(const Buffer& buffer, const Parameter& parameter) {
   return buffer.memory;
 }
 
-Value to_pointer(nb::handle object, const Parameter& parameter, nb::handle queue,
-                 const Device& device) {
+Value to_pointer(nb::handle object, const Parameter& parameter, QueuePair queue) {
   if (object.is_none()) return nullptr;
   if (const Buffer* buffer = nullptr; nb::try_cast(object, buffer, false))
     return checked(*buffer, parameter);
-  if (device.info().backend == Backend::cpu) {
+  if (const Device& device = queue.native.device(); device.info().backend == Backend::cpu) {
     if (const auto buffer = borrow_host_buffer(device, object)) return checked(*buffer, parameter);
   }
+  if (is_tensor(object)) return checked(borrow_tensor(queue.native, object), parameter);
   const nb::object pointer =
-      nb::module_::import_("specfold.values").attr("as_pointer")(object, queue);
+      nb::module_::import_("specfold.values").attr("as_pointer")(object, queue.object);
   if (nb::isinstance<Buffer>(pointer)) return checked(nb::cast<const Buffer&>(pointer), parameter);
-  return to_value(pointer, parameter.layout, queue);
+  return to_value(pointer, parameter.layout, queue.object);
 }
 
 /// The message of the error being handled, if it is one of ours from C++ or Python. Rethrows
@@ -132,13 +132,13 @@ std::string current_refusal() {
 
 } // namespace
 
-Value to_argument(nb::handle object, const Kernel& kernel, std::size_t position, nb::handle queue) {
+Value to_argument(nb::handle object, const Kernel& kernel, std::size_t position, QueuePair queue) {
   const Parameter& parameter = kernel.info().parameters[position];
   try {
     if (parameter.kind == ParameterKind::global_pointer ||
         parameter.kind == ParameterKind::constant_pointer)
-      return to_pointer(object, parameter, queue, kernel.device());
-    return to_value(object, parameter.layout, queue);
+      return to_pointer(object, parameter, queue);
+    return to_value(object, parameter.layout, queue.object);
   } catch (const std::exception&) {
     const std::string name = parameter.name.empty() ? "" : fmt::format(" '{}'", parameter.name);
     throw Error(errc::kernel_argument,
