@@ -1,0 +1,1 @@
+"""Each instruction family against NumPy or its specification, on every device."""

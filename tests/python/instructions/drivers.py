@@ -1,0 +1,2 @@
+def skip_if_known_fault(device, node):
+    pass
