@@ -159,13 +159,12 @@ private:
   void branch_on_selector(const Operation& op) {
     Value* selector = op.integer(0);
     const unsigned bits = selector->getType()->getIntegerBitWidth();
-    const std::size_t literal_words = bits > 32 ? 2 : 1;
+    const std::size_t literal_words = llvm::divideCeil(bits, 32);
     llvm::SmallVector<std::pair<llvm::ConstantInt*, std::size_t>> cases;
     for (std::size_t index = 2; index < op.size(); index += literal_words + 1) {
       reader_.spend();
-      const std::uint64_t high = literal_words == 2 ? op.word(index + 1) : 0;
-      cases.emplace_back(builder_.getInt(llvm::APInt(64, high << 32 | op.word(index)).trunc(bits)),
-                         index + literal_words);
+      const llvm::APInt literal = literal_bits(op.instruction.operands.subspan(index), bits);
+      cases.emplace_back(builder_.getInt(literal), index + literal_words);
     }
     if (op.known(0)) {
       const auto* taken = llvm::find_if(cases, [&](auto& each) { return each.first == selector; });

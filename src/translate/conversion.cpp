@@ -29,6 +29,26 @@ Value* saturating_cast(Builder& b, Value* value, Type* type, bool is_signed) {
                            {type, value->getType()}, value);
 }
 
+/// Turns `nearest`, which was rounded to even, into the result of rounding in `mode`. `above` and
+/// `below` say how it lies to the exact value.
+Value* redirect_rounding(Builder& builder, Value* nearest, Value* above, Value* below,
+                         spv::FPRoundingMode mode) {
+  using enum spv::FPRoundingMode;
+  if (mode == RTE) return nearest;
+  Value* bits = bits_of(builder, nearest);
+  Value* negative = builder.CreateIsNeg(bits);
+  Value* inward = whole(bits, -1);
+  Value* outward = whole(bits, 1);
+  Value* wrong = mode == RTP   ? below
+                 : mode == RTN ? above
+                               : builder.CreateSelect(negative, below, above);
+  Value* step = mode == RTP   ? builder.CreateSelect(negative, inward, outward)
+                : mode == RTN ? builder.CreateSelect(negative, outward, inward)
+                              : inward;
+  return builder.CreateBitCast(builder.CreateSelect(wrong, builder.CreateAdd(bits, step), bits),
+                               nearest->getType());
+}
+
 Value* float_to_integer(const Operation& op, bool is_signed) {
   using enum spv::FPRoundingMode;
   Builder& b = op.builder;
@@ -44,21 +64,8 @@ Value* float_to_integer(const Operation& op, bool is_signed) {
 }
 
 Value* integer_to_float(const Operation& op, bool is_signed) {
-  Builder& b = op.builder;
-  op.yields_floats();
-  Value* value = source_of(op, op.integers(0));
-  Value* nearest = is_signed ? b.CreateSIToFP(value, op.type) : b.CreateUIToFP(value, op.type);
-  const spv::FPRoundingMode mode = op.rounding().value_or(spv::FPRoundingMode::RTE);
-  if (mode == spv::FPRoundingMode::RTE) return nearest;
-
-  // The way back hides an error only when `nearest` lies outside the integer's range.
-  const int value_bits = static_cast<int>(value->getType()->getScalarSizeInBits()) - is_signed;
-  Value* back = saturating_cast(b, nearest, value->getType(), is_signed);
-  Value* above = is_signed ? b.CreateICmpSGT(back, value) : b.CreateICmpUGT(back, value);
-  above = b.CreateOr(above, b.CreateFCmpOGE(nearest, real(nearest, std::ldexp(1.0, value_bits))));
-  Value* below = is_signed ? b.CreateICmpSLT(back, value) : b.CreateICmpULT(back, value);
-  below = b.CreateOr(below, b.CreateFCmpOEQ(nearest, real(nearest, -HUGE_VAL)));
-  return redirect_rounding(b, nearest, above, below, mode);
+  return convert_integer(op.builder, source_of(op, op.integers(0)), is_signed, op.yields_floats(),
+                         op.rounding().value_or(spv::FPRoundingMode::RTE));
 }
 
 Value* integer_to_integer(const Operation& op, bool from_signed, bool to_signed) {
@@ -152,6 +159,43 @@ Value* bitcast(const Operation& op) {
 }
 
 } // namespace
+
+Value* convert_float(Builder& builder, Value* value, Type* type, spv::FPRoundingMode mode) {
+  Type* source = value->getType();
+  if (source->getScalarSizeInBits() <= type->getScalarSizeInBits())
+    return builder.CreateFPCast(value, type);
+
+  if (source->getScalarType()->isDoubleTy() && type->getScalarType()->isHalfTy()) {
+    // Few processors do this in one step. A first step that rounds to odd loses nothing.
+    Type* floats = type->getWithNewType(builder.getFloatTy());
+    Value* cut = convert_float(builder, value, floats, spv::FPRoundingMode::RTZ);
+    Value* inexact = builder.CreateFCmpONE(builder.CreateFPExt(cut, source), value);
+    Value* odd =
+        builder.CreateOr(bits_of(builder, cut), builder.CreateZExt(inexact, integers_like(floats)));
+    return convert_float(builder, builder.CreateBitCast(odd, floats), type, mode);
+  }
+
+  Value* nearest = builder.CreateFPTrunc(value, type);
+  if (mode == spv::FPRoundingMode::RTE) return nearest;
+  Value* back = builder.CreateFPExt(nearest, source);
+  Value* above = builder.CreateFCmpOGT(back, value);
+  return redirect_rounding(builder, nearest, above, builder.CreateFCmpOLT(back, value), mode);
+}
+
+Value* convert_integer(Builder& b, Value* value, bool is_signed, Type* type,
+                       spv::FPRoundingMode mode) {
+  Value* nearest = is_signed ? b.CreateSIToFP(value, type) : b.CreateUIToFP(value, type);
+  if (mode == spv::FPRoundingMode::RTE) return nearest;
+
+  // The way back hides an error only when `nearest` lies outside the integer's range.
+  const int value_bits = static_cast<int>(value->getType()->getScalarSizeInBits()) - is_signed;
+  Value* back = saturating_cast(b, nearest, value->getType(), is_signed);
+  Value* above = is_signed ? b.CreateICmpSGT(back, value) : b.CreateICmpUGT(back, value);
+  above = b.CreateOr(above, b.CreateFCmpOGE(nearest, real(nearest, std::ldexp(1.0, value_bits))));
+  Value* below = is_signed ? b.CreateICmpSLT(back, value) : b.CreateICmpULT(back, value);
+  below = b.CreateOr(below, b.CreateFCmpOEQ(nearest, real(nearest, -HUGE_VAL)));
+  return redirect_rounding(b, nearest, above, below, mode);
+}
 
 Value* float_to_bfloat(Builder& b, Value* value) {
   Value* bits = b.CreateLShr(shorten_significand(b, value, 16), 16);

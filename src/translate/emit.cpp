@@ -40,7 +40,7 @@ llvm::Constant* real(const Value* like, double number) {
 llvm::Constant* whole(const Value* like, std::int64_t number) {
   Type* type = like->getType();
   return llvm::ConstantInt::get(
-      type, llvm::APInt(64, number, /*isSigned=*/true).trunc(type->getScalarSizeInBits()));
+      type, llvm::APInt(64, number, /*isSigned=*/true).sextOrTrunc(type->getScalarSizeInBits()));
 }
 
 Value* component(Builder& builder, Value* value, unsigned index) {
@@ -102,46 +102,6 @@ Value* math(Builder& builder, llvm::StringRef name, Values arguments) {
       scalars.push_back(builder.CreateFPCast(component(builder, argument, index), working));
     return builder.CreateFPCast(call_math(builder, name, scalars), scalar);
   });
-}
-
-Value* redirect_rounding(Builder& builder, Value* nearest, Value* above, Value* below,
-                         spv::FPRoundingMode mode) {
-  using enum spv::FPRoundingMode;
-  if (mode == RTE) return nearest;
-  Value* bits = bits_of(builder, nearest);
-  Value* negative = builder.CreateIsNeg(bits);
-  Value* inward = whole(bits, -1);
-  Value* outward = whole(bits, 1);
-  Value* wrong = mode == RTP   ? below
-                 : mode == RTN ? above
-                               : builder.CreateSelect(negative, below, above);
-  Value* step = mode == RTP   ? builder.CreateSelect(negative, inward, outward)
-                : mode == RTN ? builder.CreateSelect(negative, outward, inward)
-                              : inward;
-  return builder.CreateBitCast(builder.CreateSelect(wrong, builder.CreateAdd(bits, step), bits),
-                               nearest->getType());
-}
-
-Value* convert_float(Builder& builder, Value* value, Type* type, spv::FPRoundingMode mode) {
-  Type* source = value->getType();
-  if (source->getScalarSizeInBits() <= type->getScalarSizeInBits())
-    return builder.CreateFPCast(value, type);
-
-  if (source->getScalarType()->isDoubleTy() && type->getScalarType()->isHalfTy()) {
-    // Few processors do this in one step. A first step that rounds to odd loses nothing.
-    Type* floats = type->getWithNewType(builder.getFloatTy());
-    Value* cut = convert_float(builder, value, floats, spv::FPRoundingMode::RTZ);
-    Value* inexact = builder.CreateFCmpONE(builder.CreateFPExt(cut, source), value);
-    Value* odd =
-        builder.CreateOr(bits_of(builder, cut), builder.CreateZExt(inexact, integers_like(floats)));
-    return convert_float(builder, builder.CreateBitCast(odd, floats), type, mode);
-  }
-
-  Value* nearest = builder.CreateFPTrunc(value, type);
-  if (mode == spv::FPRoundingMode::RTE) return nearest;
-  Value* back = builder.CreateFPExt(nearest, source);
-  Value* above = builder.CreateFCmpOGT(back, value);
-  return redirect_rounding(builder, nearest, above, builder.CreateFCmpOLT(back, value), mode);
 }
 
 Value* cast_pointer(Builder& builder, Value* pointer, unsigned space) {

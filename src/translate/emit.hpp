@@ -39,14 +39,6 @@ Value* high_product(Builder& builder, Value* left, Value* right, bool is_signed)
 /// `call_math` for any float type: vectors go a component at a time, and halves go as floats.
 Value* math(Builder& builder, llvm::StringRef name, Values arguments);
 
-/// Converts between float types with one rounding.
-Value* convert_float(Builder& builder, Value* value, Type* type,
-                     spv::FPRoundingMode mode = spv::FPRoundingMode::RTE);
-/// Turns `nearest`, which was rounded to even, into the result of rounding in `mode`. `above` and
-/// `below` say how it lies to the exact value.
-Value* redirect_rounding(Builder& builder, Value* nearest, Value* above, Value* below,
-                         spv::FPRoundingMode mode);
-
 Value* cast_pointer(Builder& builder, Value* pointer, unsigned space);
 
 void emit_if(Builder& builder, Value* condition, llvm::function_ref<void()> body);

@@ -68,11 +68,18 @@ Value* shuffle(Builder& builder, Value* value, Value* lane);
 // synchronization.cpp
 void work_group_barrier(Reader& reader);
 void sub_group_barrier(Reader& reader);
+/// Of what operand 0 points to, as OpenCL 1.x's functions make it: with no order, across the
+/// device.
+Value* relaxed_update(const Operation& op, llvm::AtomicRMWInst::BinOp update, Value* value);
 
 // memory.cpp
 void store(Reader& reader, Value* value, Value* pointer, llvm::Align alignment);
 
-// conversion.cpp. A bfloat16 is held in an i16.
+// conversion.cpp. Each rounds once. A bfloat16 is held in an i16.
+Value* convert_float(Builder& builder, Value* value, Type* type,
+                     spv::FPRoundingMode mode = spv::FPRoundingMode::RTE);
+Value* convert_integer(Builder& builder, Value* value, bool is_signed, Type* type,
+                       spv::FPRoundingMode mode);
 Value* float_to_bfloat(Builder& builder, Value* value);
 Value* bfloat_to_float(Builder& builder, Value* value);
 

@@ -1,5 +1,5 @@
 // The functions that SYCL compilers leave for a device library: assertions, C's maths and a little
-// of the rest of C's library.
+// of the rest of C's library. Also the few of OpenCL C's that LLVM's SPIR-V back end leaves.
 
 #include "spirv/grammar.hpp"
 #include "translate/families.hpp"
@@ -99,9 +99,50 @@ Outcome convert_bfloat(const Operation& op, llvm::StringRef name) {
   return std::nullopt;
 }
 
+Outcome leftover_atomic(const Operation& op, llvm::StringRef name, bool is_signed) {
+  using Update = llvm::AtomicRMWInst;
+  if (name == "inc" || name == "dec")
+    return relaxed_update(op, name == "inc" ? Update::Add : Update::Sub,
+                          llvm::ConstantInt::get(op.yields_integers(), 1));
+  if (name == "xchg") return relaxed_update(op, Update::Xchg, op.numbers(1));
+  if (name == "min")
+    return relaxed_update(op, is_signed ? Update::Min : Update::UMin, op.integer(1));
+  if (name == "max")
+    return relaxed_update(op, is_signed ? Update::Max : Update::UMax, op.integer(1));
+  return std::nullopt;
+}
+
+Value* leftover_conversion(const Operation& op, llvm::StringRef name, bool is_signed) {
+  using enum spv::FPRoundingMode;
+  const auto mode = llvm::StringSwitch<spv::FPRoundingMode>(name)
+                        .EndsWith("_rtz", RTZ)
+                        .EndsWith("_rtp", RTP)
+                        .EndsWith("_rtn", RTN)
+                        .Default(RTE);
+  Value* value = op.numbers(0);
+  op.require(same_shape(value->getType(), op.yields_floats()),
+             "its operand and its result differ in length");
+  if (value->getType()->isFPOrFPVectorTy()) return convert_float(op.builder, value, op.type, mode);
+  return convert_integer(op.builder, value, is_signed, op.type, mode);
+}
+
+/// The last letter of a mangled name tells whether these functions' integers have a sign.
+Outcome leftover_opencl_c(const Operation& op, llvm::StringRef symbol) {
+  std::size_t length = 0;
+  if (!symbol.consume_front("_Z") || symbol.consumeInteger(10, length)) return std::nullopt;
+  llvm::StringRef name = symbol.take_front(length);
+  const bool is_signed = symbol.take_back().find_first_of("htjm") != 0;
+  if (name.consume_front("atomic_") || name.consume_front("atom_"))
+    return leftover_atomic(op, name, is_signed);
+  if (name.starts_with("convert_half") || name.starts_with("convert_double"))
+    return leftover_conversion(op, name, is_signed);
+  return std::nullopt;
+}
+
 } // namespace
 
 Value* translate_import(const Operation& op, std::string_view full_name) {
+  op.require(op.type->getScalarSizeInBits() <= 64, "its result is too wide");
   llvm::StringRef name = full_name;
   name.consume_front("__devicelib_");
   if (name == "__assert_fail" || name == "assert_fail") return fail_assertion(op, {0, 1, 2, 3});
@@ -112,7 +153,7 @@ Value* translate_import(const Operation& op, std::string_view full_name) {
     return translate_opencl(op, OpenCLLIB::SAbs);
   if (name == "div" || name == "ldiv" || name == "lldiv") return divide_with_remainder(op);
 
-  for (const auto family : {string_function, convert_bfloat, c_maths})
+  for (const auto family : {string_function, convert_bfloat, c_maths, leftover_opencl_c})
     if (const Outcome outcome = family(op, name)) return *outcome;
   if (name.consume_back("f"))
     if (const Outcome outcome = c_maths(op, name)) return *outcome;

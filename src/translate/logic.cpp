@@ -38,6 +38,8 @@ Value* classify(const Operation& op) {
 
 Value* any_or_all(const Operation& op) {
   Value* vector = op.integers(0);
+  // LLVM's back end passes OpenCL C's argument as it is, where the top bits count.
+  if (!vector->getType()->isIntOrIntVectorTy(1)) vector = op.builder.CreateIsNeg(vector);
   Value* result = component(op.builder, vector, 0);
   for (unsigned index = 1; index < member_count(vector->getType()); ++index)
     result = combine(op.builder, op.opcode == OpAny ? Reduction::bit_or : Reduction::bit_and,

@@ -3,11 +3,43 @@
 #include "support/fail.hpp"
 
 namespace specfold::translate {
+namespace {
+
+/// Integers of more than 64 bits only come from optimizers, which do little with them. The rest
+/// would need routines that no device has.
+void refuse_wide_integers(const Operation& op, const Type* type) {
+  if (type->getScalarSizeInBits() <= 64) return;
+  using enum spv::Op;
+  switch (op.opcode) {
+    // clang-format off
+  case OpLoad: case OpPhi: case OpSwitch: case OpReturnValue:
+  case OpStore: case OpFunctionCall: case OpUndef: case OpSelect: case OpBitcast:
+  case OpUConvert: case OpSConvert: case OpIAdd: case OpISub: case OpIMul: case OpSNegate:
+  case OpShiftLeftLogical: case OpShiftRightLogical: case OpShiftRightArithmetic:
+  case OpBitwiseAnd: case OpBitwiseOr: case OpBitwiseXor: case OpNot:
+  case OpCompositeExtract: case OpCompositeInsert:
+    return;
+    // clang-format on
+  default:
+    if (op.opcode < OpIEqual || op.opcode > OpSLessThanEqual)
+      refuse(fmt::format("{} of integers wider than 64 bits", spirv::to_string(op.opcode)));
+  }
+}
+
+} // namespace
 
 Operation::Operation(Reader& reader, const Instruction& instruction)
     : reader(reader), builder(reader.builder), instruction(instruction), opcode(instruction.opcode),
       type(instruction.type != 0 ? reader.types[instruction.type] : builder.getVoidTy()),
-      operands_(instruction.operands) {}
+      operands_(instruction.operands) {
+  refuse_wide_integers(*this, type);
+}
+
+Value* Operation::value(std::size_t index) const {
+  Value* result = reader.value(word(index));
+  refuse_wide_integers(*this, result->getType());
+  return result;
+}
 
 Operation Operation::drop_front(std::size_t count) const {
   require(count <= size(), "it has too few operands");
@@ -23,7 +55,7 @@ Word Operation::word(std::size_t index) const {
 
 std::optional<std::uint64_t> Operation::known(std::size_t index) const {
   const auto* number = llvm::dyn_cast<llvm::ConstantInt>(integer(index));
-  return number != nullptr ? std::optional(number->getZExtValue()) : std::nullopt;
+  return number != nullptr ? std::optional(number->getLimitedValue()) : std::nullopt;
 }
 
 std::uint64_t Operation::constant(std::size_t index) const {
@@ -142,6 +174,14 @@ std::string spelling(const Type* type) {
   std::string text;
   llvm::raw_string_ostream(text) << *type;
   return text;
+}
+
+llvm::APInt literal_bits(std::span<const Word> words, unsigned width) {
+  const unsigned count = llvm::divideCeil(width, 32);
+  if (words.size() < count) fail(errc::build, "a literal of {} bits is cut short", width);
+  llvm::APInt bits(32 * count, 0);
+  for (unsigned index = 0; index < count; ++index) bits.insertBits(words[index], 32 * index, 32);
+  return bits.trunc(width);
 }
 
 llvm::Align checked_alignment(std::uint64_t bytes) {

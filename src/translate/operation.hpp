@@ -28,7 +28,7 @@ public:
   /// Nothing when the operand is not known until the kernel runs.
   std::optional<std::uint64_t> known(std::size_t index) const;
 
-  Value* value(std::size_t index) const { return reader.value(word(index)); }
+  Value* value(std::size_t index) const;
   Value* value(std::size_t index, Type* expected) const;
   Value* like_result(std::size_t index) const { return value(index, type); }
   // Scalars or vectors. LLVM does not tell a bool from an integer of one bit, and nor do we.
@@ -66,6 +66,9 @@ private:
 
 /// A short description of a type, for errors.
 std::string spelling(const Type* type);
+
+/// The number of `width` bits that `words` start with. Throws when they are too few.
+llvm::APInt literal_bits(std::span<const Word> words, unsigned width);
 
 /// Throws unless `bytes` is a power of two of a sensible size.
 llvm::Align checked_alignment(std::uint64_t bytes);

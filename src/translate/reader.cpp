@@ -21,6 +21,12 @@ void charge(std::uint64_t& used, std::uint64_t bytes, std::uint64_t limit, std::
     fail(errc::build, "it needs {} bytes of {} memory or more; the limit is {}", used, kind, limit);
 }
 
+llvm::APInt scalar_bits(const Instruction& constant, unsigned width) {
+  if (constant.opcode != OpConstant && constant.opcode != OpSpecConstant)
+    return {width, constant.opcode == OpConstantTrue || constant.opcode == OpSpecConstantTrue};
+  return literal_bits(constant.operands, width);
+}
+
 } // namespace
 
 Reader::Reader(const spirv::Module& module, llvm::Module& target)
@@ -90,8 +96,7 @@ Value* Reader::create_global(const Instruction& definition) {
   case OpSpecConstant: {
     if (!type->isIntegerTy() && !type->isFloatingPointTy())
       fail(errc::build, "constant %{} is not of a scalar type", definition.result);
-    const llvm::APInt bits(type->getScalarSizeInBits(),
-                           *spirv::scalar_bits(module, definition.result));
+    const llvm::APInt bits = scalar_bits(definition, type->getScalarSizeInBits());
     if (type->isIntegerTy()) return llvm::ConstantInt::get(type, bits);
     return llvm::ConstantFP::get(type, llvm::APFloat(type->getFltSemantics(), bits));
   }

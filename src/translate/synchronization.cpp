@@ -46,7 +46,8 @@ AtomicOrdering ordering(const Operation& op, std::size_t index, bool reads, bool
 
 /// What every atomic instruction starts with: a pointer, a scope and semantics.
 struct Atomic {
-  Atomic(const Operation& op, Type* type) : pointer(op.pointer(0)) {
+  Atomic(const Operation& op, Type* type) : Atomic(op, type, memory_scope(op, 1)) {}
+  Atomic(const Operation& op, Type* type, spv::Scope asked) : pointer(op.pointer(0)) {
     const unsigned bits = type->isPointerTy() ? 64 : type->getScalarSizeInBits();
     op.require(!type->isVectorTy() && bits >= 8 && llvm::isPowerOf2_32(bits),
                "its value must be a scalar of 8 to 64 bits");
@@ -54,9 +55,8 @@ struct Atomic {
     op.require(space != constant_space, "it points to constant memory");
     alignment = llvm::Align(bits / 8);
     // Compilers give OpenCL 1.x's atomics the work-group's scope, yet they hold across the device.
-    scope =
-        sync_scope(op, space == local_space ? spv::Scope::Workgroup
-                                            : std::min(memory_scope(op, 1), spv::Scope::Device));
+    scope = sync_scope(op, space == local_space ? spv::Scope::Workgroup
+                                                : std::min(asked, spv::Scope::Device));
     op.reader.synchronizes = true;
   }
 
@@ -135,6 +135,12 @@ void work_group_barrier(Reader& reader) {
 void sub_group_barrier(Reader& reader) {
   reader.synchronizes = true;
   call_builtin(reader.builder, Builtin::sub_group_barrier, reader.builder.getVoidTy());
+}
+
+Value* relaxed_update(const Operation& op, Update update, Value* value) {
+  const Atomic atomic(op, value->getType(), spv::Scope::Device);
+  return op.builder.CreateAtomicRMW(update, atomic.pointer, value, atomic.alignment,
+                                    AtomicOrdering::Monotonic, atomic.scope);
 }
 
 Outcome translate_synchronization(const Operation& op) {

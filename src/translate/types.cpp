@@ -58,7 +58,8 @@ llvm::Type* Types::create(const spirv::Instruction& type) {
   case OpTypeVoid: return llvm::Type::getVoidTy(context);
   case OpTypeBool: return llvm::Type::getInt1Ty(context);
   case OpTypeInt:
-    if (type.operand(0) == 0 || type.operand(0) > 64)
+    // LLVM sums a loop of 64 bits in 65.
+    if (type.operand(0) == 0 || type.operand(0) > 128)
       refuse(fmt::format("integers of {} bits", type.operand(0)));
     return llvm::Type::getIntNTy(context, type.operand(0));
   case OpTypeFloat:

@@ -11,7 +11,8 @@ using spv::GroupOperation;
 using spv::Scope;
 
 /// The instruction with a scope, perhaps a group operation, and then the call's arguments.
-Value* forward(Call& call, const llvm::Twine& instruction, Type* result, llvm::SmallVector<Value*> operands) {
+Value* forward(Call& call, const llvm::Twine& instruction, Type* result,
+               llvm::SmallVector<Value*> operands) {
   llvm::append_range(operands, call.arguments());
   return call.spirv(instruction, result, operands);
 }
@@ -34,14 +35,18 @@ Value* lower_reduction(Call& call, StringRef name, Scope scope, bool non_uniform
   const bool is_float = call.type->isFPOrFPVectorTy();
   const StringRef kind = llvm::StringSwitch<StringRef>(name)
                              .Cases({"add", "mul"}, is_float ? "F" : "I")
-                             .Cases({"min", "max"}, is_float ? "F" : call.is_unsigned() ? "U" : "S")
+                             .Cases({"min", "max"}, is_float             ? "F"
+                                                    : call.is_unsigned() ? "U"
+                                                                         : "S")
                              .Cases({"and", "or", "xor"}, logical ? "Logical" : "Bitwise")
                              .Default("");
   if (kind.empty()) return nullptr;
   non_uniform |= operation == GroupOperation::ClusteredReduce;
   const bool is_core = non_uniform || name == "add" || name == "min" || name == "max";
-  const std::string instruction = (StringRef(non_uniform ? "GroupNonUniform" : "Group") + kind +
-                                   name.take_front().upper() + name.drop_front() + (is_core ? "" : "KHR")).str();
+  const std::string instruction =
+      (StringRef(non_uniform ? "GroupNonUniform" : "Group") + kind + name.take_front().upper() +
+       name.drop_front() + (is_core ? "" : "KHR"))
+          .str();
 
   Value* value = logical ? condition_argument(call) : call.argument(0, call.type);
   llvm::SmallVector<Value*> operands{call.number(scope), call.number(operation), value};
@@ -131,8 +136,9 @@ Value* lower_intel(Call& call, StringRef name) {
 /// The emitter learns the type of the elements from the mangled name.
 Value* lower_async_copy(Call& call, bool strided) {
   return call.external(("_Z22__spirv_GroupAsyncCopyiP" + call.element(0)).str(), call.type,
-                       {call.number(Scope::Workgroup), call.pointer(0), call.pointer(1), call.integers(2),
-                        strided ? call.integers(3) : call.builder.getInt64(1), call.argument(strided ? 4 : 3)});
+                       {call.number(Scope::Workgroup), call.pointer(0), call.pointer(1),
+                        call.integers(2), strided ? call.integers(3) : call.builder.getInt64(1),
+                        call.argument(strided ? 4 : 3)});
 }
 
 } // namespace
@@ -141,7 +147,8 @@ Value* lower_collective(Call& call) {
   StringRef name = call.name;
   if (name == "async_work_group_copy") return lower_async_copy(call, /*strided=*/false);
   if (name == "async_work_group_strided_copy") return lower_async_copy(call, /*strided=*/true);
-  if (name == "wait_group_events") return forward(call, "GroupWaitEvents", call.type, {call.number(Scope::Workgroup)});
+  if (name == "wait_group_events")
+    return forward(call, "GroupWaitEvents", call.type, {call.number(Scope::Workgroup)});
   if (name.consume_front("work_group_")) return lower_uniform(call, name, Scope::Workgroup);
   if (name.consume_front("sub_group_")) return lower_non_uniform(call, name);
   if (name.consume_front("intel_sub_group_")) return lower_intel(call, name);

@@ -27,7 +27,8 @@ StringRef take_element(StringRef& parameters) {
 }
 
 Value* lower(Call& call) {
-  for (const auto family : {lower_work_item, lower_synchronization, lower_collective, lower_numerical})
+  for (const auto family :
+       {lower_work_item, lower_synchronization, lower_collective, lower_numerical})
     if (Value* replacement = family(call)) {
       call.require(call.type->isVoidTy() || replacement->getType() == call.type);
       return replacement;
@@ -114,7 +115,8 @@ void lower_opencl_builtins(llvm::Module& module) {
   for (llvm::Function& function : module)
     if (opencl::may_be_builtin(function))
       for (llvm::Use& use : function.uses())
-        if (auto* call = llvm::dyn_cast<llvm::CallInst>(use.getUser()); call && call->isCallee(&use))
+        if (auto* call = llvm::dyn_cast<llvm::CallInst>(use.getUser());
+            call && call->isCallee(&use))
           calls.push_back(call);
 
   for (llvm::CallInst* instruction : calls) {

@@ -18,19 +18,25 @@ Value* lower_conversion(Call& call, StringRef name) {
   const bool from_signed = !call.is_unsigned();
   const bool to_signed = !name.starts_with("u");
   const StringRef modifiers = name.substr(name.find('_'));
-  const auto convert = [&](const llvm::Twine& instruction) { return call.spirv(instruction, call.type, value); };
+  const auto convert = [&](const llvm::Twine& instruction) {
+    return call.spirv(instruction, call.type, value);
+  };
 
   if (source->isFPOrFPVectorTy()) {
-    if (!call.type->isFPOrFPVectorTy()) return convert((to_signed ? "ConvertFToS" : "ConvertFToU") + modifiers);
+    if (!call.type->isFPOrFPVectorTy())
+      return convert((to_signed ? "ConvertFToS" : "ConvertFToU") + modifiers);
     const bool narrows = call.type->getScalarSizeInBits() < source->getScalarSizeInBits();
     return narrows ? convert("FConvert" + modifiers) : b.CreateFPExt(value, call.type);
   }
-  if (call.type->isFPOrFPVectorTy()) return convert((from_signed ? "ConvertSToF" : "ConvertUToF") + modifiers);
+  if (call.type->isFPOrFPVectorTy())
+    return convert((from_signed ? "ConvertSToF" : "ConvertUToF") + modifiers);
 
   call.require(source->isIntOrIntVectorTy() && call.type->isIntOrIntVectorTy());
-  const bool always_fits = (to_signed || !from_signed) &&
+  const bool always_fits =
+      (to_signed || !from_signed) &&
       call.type->getScalarSizeInBits() - to_signed >= source->getScalarSizeInBits() - from_signed;
-  if (always_fits || !modifiers.starts_with("_sat")) return b.CreateIntCast(value, call.type, from_signed);
+  if (always_fits || !modifiers.starts_with("_sat"))
+    return b.CreateIntCast(value, call.type, from_signed);
   if (from_signed != to_signed) return convert(from_signed ? "SatConvertSToU" : "SatConvertUToS");
   return convert(from_signed ? "SConvert_sat" : "UConvert_sat");
 }
@@ -50,7 +56,8 @@ Value* lower_relation(Call& call) {
                              .Case("isunordered", FCMP_UNO)
                              .Default(BAD_FCMP_PREDICATE);
   if (predicate != BAD_FCMP_PREDICATE)
-    return call.truth(b.CreateFCmp(predicate, call.floats(0), call.argument(1, call.argument(0)->getType())));
+    return call.truth(
+        b.CreateFCmp(predicate, call.floats(0), call.argument(1, call.argument(0)->getType())));
 
   if (call.name != "any" && call.name != "all") return nullptr;
   Value* negative = b.CreateIsNeg(call.integers(0));
@@ -63,10 +70,13 @@ Value* lower_integer_dot(Call& call) {
   llvm::IRBuilder<>& b = call.builder;
   call.require(call.type->isIntegerTy(32));
   const StringRef signs = call.name.split("4x8packed_").second;
-  const auto is_signed = [&](unsigned index) { return signs.size() < 2 ? !call.is_unsigned(index) : signs[index] == 's'; };
+  const auto is_signed = [&](unsigned index) {
+    return signs.size() < 2 ? !call.is_unsigned(index) : signs[index] == 's';
+  };
   const auto widened = [&](unsigned index) {
     Type* bytes = llvm::FixedVectorType::get(b.getInt8Ty(), 4);
-    Value* operand = b.CreateBitCast(call.argument(index, signs.empty() ? bytes : call.type), bytes);
+    Value* operand =
+        b.CreateBitCast(call.argument(index, signs.empty() ? bytes : call.type), bytes);
     return b.CreateIntCast(operand, bytes->getWithNewBitWidth(32), is_signed(index));
   };
   Value* left = widened(0);
@@ -78,7 +88,8 @@ Value* lower_integer_dot(Call& call) {
 
 Value* lower_dot(Call& call) {
   if (!call.type->isFloatingPointTy()) return lower_integer_dot(call);
-  if (call.argument(0)->getType()->isVectorTy()) return call.spirv("Dot", call.type, call.arguments());
+  if (call.argument(0)->getType()->isVectorTy())
+    return call.spirv("Dot", call.type, call.arguments());
   return call.builder.CreateFMul(call.argument(0, call.type), call.argument(1, call.type));
 }
 
@@ -99,7 +110,8 @@ Value* lower_vector_access(Call& call) {
   else if (loads)
     operands.push_back(call.number(count));
   if (rounds) instruction += "_r";
-  if (spirv::find_opencl_syntax(instruction) == nullptr || (count == 0 && !stem.ends_with("_half"))) return nullptr;
+  if (spirv::find_opencl_syntax(instruction) == nullptr || (count == 0 && !stem.ends_with("_half")))
+    return nullptr;
   return call.spirv("ocl_" + instruction, call.type, operands);
 }
 

@@ -46,7 +46,8 @@ Value* lower_barrier(Call& call) {
                        fenced(call, call.number(Semantics::SequentiallyConsistent))});
   };
   const auto fence = [&](Value* order) {
-    return call.spirv("MemoryBarrier", call.type, {scope_at(call, 2, Scope::Workgroup), fenced(call, order)});
+    return call.spirv("MemoryBarrier", call.type,
+                      {scope_at(call, 2, Scope::Workgroup), fenced(call, order)});
   };
   if (call.name == "barrier" || call.name == "work_group_barrier") return barrier(Scope::Workgroup);
   if (call.name == "sub_group_barrier") return barrier(Scope::Subgroup);
@@ -55,8 +56,9 @@ Value* lower_barrier(Call& call) {
   if (call.name == "write_mem_fence") return fence(call.number(Semantics::Release));
   // Programs of OpenCL 1.x use it to publish data to other groups.
   if (call.name == "mem_fence")
-    return call.spirv("MemoryBarrier", call.type,
-                      {call.number(Scope::Device), fenced(call, call.number(Semantics::AcquireRelease))});
+    return call.spirv(
+        "MemoryBarrier", call.type,
+        {call.number(Scope::Device), fenced(call, call.number(Semantics::AcquireRelease))});
   return nullptr;
 }
 
@@ -64,17 +66,20 @@ Value* lower_barrier(Call& call) {
 Value* update(Call& call, StringRef operation, Value* scope, Value* order) {
   const bool is_float = call.type->isFloatingPointTy();
   const bool is_unsigned = call.is_unsigned();
-  const StringRef instruction =
-      llvm::StringSwitch<StringRef>(operation)
-          .Case("add", is_float ? "FAddEXT" : "IAdd")
-          .Case("sub", is_float ? "FAddEXT" : "ISub")
-          .Case("min", is_float ? "FMinEXT" : is_unsigned ? "UMin" : "SMin")
-          .Case("max", is_float ? "FMaxEXT" : is_unsigned ? "UMax" : "SMax")
-          .Case("and", "And")
-          .Case("or", "Or")
-          .Case("xor", "Xor")
-          .Cases({"xchg", "exchange"}, "Exchange")
-          .Default("");
+  const StringRef instruction = llvm::StringSwitch<StringRef>(operation)
+                                    .Case("add", is_float ? "FAddEXT" : "IAdd")
+                                    .Case("sub", is_float ? "FAddEXT" : "ISub")
+                                    .Case("min", is_float      ? "FMinEXT"
+                                                 : is_unsigned ? "UMin"
+                                                               : "SMin")
+                                    .Case("max", is_float      ? "FMaxEXT"
+                                                 : is_unsigned ? "UMax"
+                                                               : "SMax")
+                                    .Case("and", "And")
+                                    .Case("or", "Or")
+                                    .Case("xor", "Xor")
+                                    .Cases({"xchg", "exchange"}, "Exchange")
+                                    .Default("");
   if (instruction.empty()) return nullptr;
   Value* value = call.argument(1, call.type);
   if (is_float && operation == "sub") value = call.builder.CreateFNeg(value);
@@ -88,8 +93,9 @@ Value* lower_old_atomic(Call& call, StringRef operation) {
     return call.spirv(operation == "inc" ? "AtomicIIncrement" : "AtomicIDecrement", call.type,
                       {call.pointer(0), scope, relaxed});
   if (operation == "cmpxchg")
-    return call.spirv("AtomicCompareExchange", call.type,
-                      {call.pointer(0), scope, relaxed, relaxed, call.argument(2), call.argument(1)});
+    return call.spirv(
+        "AtomicCompareExchange", call.type,
+        {call.pointer(0), scope, relaxed, relaxed, call.argument(2), call.argument(1)});
   return operation == "exchange" ? nullptr : update(call, operation, scope, relaxed);
 }
 
@@ -117,7 +123,8 @@ Value* lower_new_atomic(Call& call, StringRef operation) {
   if (operation == "flag_test_and_set") return access("AtomicFlagTestAndSet");
   if (operation == "flag_clear") return access("AtomicFlagClear");
   if (operation == "store")
-    return call.spirv("AtomicStore", call.type, {call.pointer(0), scope(3), order_at(call, 2), call.argument(1)});
+    return call.spirv("AtomicStore", call.type,
+                      {call.pointer(0), scope(3), order_at(call, 2), call.argument(1)});
   if (operation.starts_with("compare_exchange_")) return lower_compare_exchange(call);
   if (operation != "exchange" && !operation.consume_front("fetch_")) return nullptr;
   Value* order = order_at(call, 2);

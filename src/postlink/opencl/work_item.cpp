@@ -44,7 +44,9 @@ Value* query_dimension(Call& call, StringRef variable) {
   llvm::IRBuilder<>& b = call.builder;
   call.require(call.type->isIntegerTy());
   Value* dimension = call.argument(0, b.getInt32Ty());
-  const auto read = [&](Value* index) { return call.spirv("BuiltIn" + variable, call.type, index); };
+  const auto read = [&](Value* index) {
+    return call.spirv("BuiltIn" + variable, call.type, index);
+  };
   const bool is_size = variable.ends_with("Size") || variable.starts_with("Num");
   Value* result = llvm::ConstantInt::get(call.type, is_size ? 1 : 0);
   if (const auto* known = llvm::dyn_cast<llvm::ConstantInt>(dimension))
@@ -65,7 +67,8 @@ Value* lower_work_item(Call& call) {
     return call.spirv("BuiltIn" + variable, call.type, {});
 
   const auto cast_to = [&](spv::StorageClass storage) {
-    return call.spirv("GenericCastToPtrExplicit", call.type, {call.pointer(0), call.number(storage)});
+    return call.spirv("GenericCastToPtrExplicit", call.type,
+                      {call.pointer(0), call.number(storage)});
   };
   if (call.name == "__to_global") return cast_to(spv::StorageClass::CrossWorkgroup);
   if (call.name == "__to_local") return cast_to(spv::StorageClass::Workgroup);

@@ -77,7 +77,8 @@ def spirv_kernel(inputs, results, **parts):
     body = [f"%at{n} = OpInBoundsPtrAccessChain {name}_global %p{n} %i" for n, name in enumerate(types)]
     body += [f"%{name} = OpLoad {types[n]} %at{n}" for n, name in enumerate(inputs)]
     for n, code in enumerate(results, len(inputs)):
-        *steps, last = code.split(";")
+        # The assembler would take raw words for operands of the instruction before them.
+        *steps, last = code.replace("!", "OpNoLine !").split(";")
         body += [*steps, last.replace("%result", f"%r{n}") if "%result" in last else f"%r{n} = {last}"]
         body.append(f"OpStore %at{n} %r{n}")
     return spirv_module("\n".join(body), parameters=types, **parts)

@@ -17,7 +17,7 @@ def test_operators_and_functions(check, name, length):
     bits = np.iinfo(dtype).bits
     unsigned = np.dtype(f"u{bits // 8}")
     a, b, c = operands(dtype, dtype, dtype)
-    d = np.where((b == 0) | (b == wrap(-1, dtype)), 3, b)
+    d = np.where(np.isin(b, wrap([0, -1], dtype)), 3, b)
     if length > 1:
         a, b, c, d = (in_vectors(array, length) for array in (a, b, c, d))
     x, y, z, raw = exact(a), exact(b), exact(c), exact(a.view(unsigned))
@@ -48,7 +48,7 @@ def test_operators_and_functions(check, name, length):
         "ctz(a)": each(int.bit_count, ((raw & -raw) - 1) % 2**bits),
         "popcount(a)": each(int.bit_count, raw),
         "bitselect(a, b, c)": x & ~z | y & z,
-        "select(a, b, c)": np.where(c != 0 if length == 1 else z >> (bits - 1) != 0, x, y),
+        "select(a, b, c)": np.where(c if length == 1 else c >> (bits - 1), y, x),
     }
     results = {text: wrap(value, dtype) for text, value in results.items()}
     results |= {

@@ -1,0 +1,150 @@
+"""Functions that compilers leave undefined, and features that are refused by name."""
+
+import numpy as np
+import pytest
+
+import specfold as sf
+
+from .kernels import spirv_module
+from .values import Expected
+
+
+def imports(signatures):
+    """Declares each function, given as {symbol: "%result %parameter..."}, under its own name."""
+    parts = {"decorations": "", "declarations": "", "functions": ""}
+    types = {signature: f"%type{n}" for n, signature in enumerate(signatures.values())}
+    for signature, name in types.items():
+        parts["declarations"] += f"{name} = OpTypeFunction {signature}\n"
+    for symbol, signature in signatures.items():
+        result, *parameters = signature.split()
+        parts["decorations"] += f'OpDecorate %{symbol} LinkageAttributes "{symbol}" Import\n'
+        parts["functions"] += f"%{symbol} = OpFunction {result} None {types[signature]}\n"
+        for n, parameter in enumerate(parameters):
+            parts["functions"] += f"%{symbol}_{n} = OpFunctionParameter {parameter}\n"
+        parts["functions"] += "OpFunctionEnd\n"
+    return parts
+
+
+@pytest.fixture
+def own_device(device):
+    if device.backend == "opencl":
+        pytest.skip("what a module leaves undefined is the driver's to supply")
+
+
+def test_c_library(own_device, check_assembly):
+    a = np.linspace(-9, 9, 73, dtype=np.float32)
+    n = np.arange(-36, 37, dtype=np.int32)
+    check_assembly(
+        {"a": a, "d": a.astype(float), "n": n},
+        {
+            "OpFunctionCall %f32 %__devicelib_expf %a": Expected(np.exp(a.astype(float)), np.float32, 3),
+            "OpFunctionCall %f64 %__devicelib_atan2 %d %d": Expected(np.arctan2(a, a, dtype=float), ulps=6),
+            "OpFunctionCall %f32 %fdimf %a %a": 0 * abs(a),
+            "OpFunctionCall %f32 %scalbnf %a %n": np.ldexp(a, n),
+            "OpFunctionCall %i64 %lround %d": np.trunc(a + np.copysign(0.5, a)).astype(np.int64),
+            "OpFunctionCall %i32 %__devicelib_abs %n": abs(n),
+            """%size = OpUConvert %i64 %c4; %nothing = OpFunctionCall %void %__itt_offload_wi_start_wrapper;
+               %order = OpFunctionCall %i32 %memcmp %at2 %p2 %size;
+               %same = OpIEqual %bool %order %c0; OpSelect %i32 %same %c1 %c0""": (n == n[0]).astype(np.int32),
+            "%end = OpFunctionCall %i32_global %memset %at10 %c7 %size; OpLoad %i32 %end": np.full_like(n, 0x07070707),
+        },
+        **imports(
+            {
+                "__devicelib_expf": "%f32 %f32",
+                "__devicelib_atan2": "%f64 %f64 %f64",
+                "fdimf": "%f32 %f32 %f32",
+                "scalbnf": "%f32 %f32 %i32",
+                "lround": "%i64 %f64",
+                "__devicelib_abs": "%i32 %i32",
+                "__itt_offload_wi_start_wrapper": "%void",
+                "memcmp": "%i32 %i32_global %i32_global %i64",
+                "memset": "%i32_global %i32_global %i32 %i64",
+            }
+        ),
+    )
+
+
+def test_what_llvms_back_end_leaves_of_opencl_c(own_device, check_assembly):
+    a = np.array([-1, 5, 2**31 - 1, -(2**31)], np.int32)
+    check_assembly(
+        {"a": a},
+        {
+            "OpFunctionCall %f64 %_Z14convert_doublej %a": a.view(np.uint32).astype(float),
+            "OpFunctionCall %f64 %_Z18convert_double_rtzi %a": a.astype(float),
+            "%old = OpFunctionCall %i32 %_Z10atomic_maxPU3AS1Vii %at3 %a; OpLoad %i32 %at3": a.clip(0),
+            "%was = OpFunctionCall %i32 %_Z10atomic_decPU3AS1Vi %at4; OpLoad %i32 %at4": np.full_like(a, -1),
+        },
+        **imports(
+            {
+                "_Z14convert_doublej": "%f64 %i32",
+                "_Z18convert_double_rtzi": "%f64 %i32",
+                "_Z10atomic_maxPU3AS1Vii": "%i32 %i32_global %i32",
+                "_Z10atomic_decPU3AS1Vi": "%i32 %i32_global",
+            }
+        ),
+    )
+
+
+ASSERTING = """
+import numpy as np, specfold as sf, sys
+queue = sf.Queue(sys.argv[1])
+kernel = sf.load(sys.argv[2]).build(queue.device)["test"]
+text = queue.to_device(np.frombuffer(b"i < limit\\0", np.int8))
+for size in (8, 9):
+    try:
+        queue.launch(kernel, [text], size)
+        queue.wait()
+        print(size, "passed")
+    except sf.Error as error:
+        print(size, "failed:", error)
+"""
+
+
+def test_a_failed_assertion_fails_the_launch(own_device, device, python, tmp_path):
+    """In a process of its own, because on CUDA the failure outlasts the queue."""
+    path = tmp_path / "assert.spvasm"
+    path.write_text(
+        spirv_module(
+            """%narrow = OpUConvert %i32 %i
+               %holds = OpULessThan %bool %narrow %c8
+               OpBranchConditional %holds %end %fail
+               %fail = OpLabel
+               %nothing = OpFunctionCall %void %__assert_fail %p0 %p0 %c7 %p0
+               OpUnreachable
+               %end = OpLabel""",
+            parameters=["%i8"],
+            **imports({"__assert_fail": "%void %i8_global %i8_global %i32 %i8_global"}),
+        )
+    )
+    output = python(ASSERTING, device.id, path)
+    assert "8 passed" in output
+    assert "9 failed" in output
+    assert "assert" in output.lower()
+
+
+MIXED = """
+kernel void good(global int* out) { *out = 1; }
+kernel void image(read_only image2d_t picture, global int* out) { *out = get_image_width(picture); }
+kernel void sampler(sampler_t how) {}
+kernel void piped(read_only pipe int source, global int* out) { read_pipe(source, out); }
+kernel void enqueue(global int* out) { *out = is_valid_event(create_user_event()); }
+int missing(int);
+kernel void undefined(global int* out) { *out = missing(1); }
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "feature"),
+    [
+        ("image", "(?i)image"),
+        ("sampler", "(?i)sampler"),
+        ("piped", "(?i)pipe"),
+        ("enqueue", "device-side enqueue"),
+        ("undefined", "undefined function 'missing'"),
+    ],
+)
+def test_a_refusal_names_the_feature_and_spares_the_other_kernels(opencl, name, feature):
+    source = opencl(MIXED, options=["-cl-std=CL2.0"])
+    with pytest.raises(sf.UnsupportedError, match=feature):
+        source.compile(name)
+    assert source.compile("good")

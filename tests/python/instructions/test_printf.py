@@ -1,0 +1,61 @@
+import ctypes
+
+import numpy as np
+import pytest
+
+import specfold as sf
+
+
+@pytest.fixture
+def printed(queue, capfd):
+    def printed(kernel, *arguments, size=1):
+        queue.launch(kernel, list(arguments), size)
+        queue.wait()
+        ctypes.CDLL(None).fflush(None)
+        return capfd.readouterr().out
+
+    return printed
+
+
+def test_conversions_and_vectors(queue, build, printed):
+    bundle = build(
+        r"""kernel void show(global int* status, int n, float x) {
+              *status = printf("%d %5u|%-4x|%#o %c %s 100%%\n", -n, n, n, n, 'A' + 2, "text");
+              printf("%hhd %hu %ld %lx\n", (char)(n * 5), (ushort)-n, (long)-n << 33, (ulong)-1);
+              printf("%f %.2e %+08.3f %g\n", x, x, (double)x, x / 8);
+              printf("%2.2v4hlf|%v2hhx|%v3ld\n", (float4)(1, 2, x, 4), (uchar2)(n, 250), (long3)(1, -n, 3));
+            }"""
+    )
+    status = queue.to_device(np.array([7], np.int32))
+    assert printed(bundle["show"], status, 42, 2.5).splitlines() == [
+        "-42    42|2a  |052 C text 100%",
+        f"-46 65494 {-42 << 33} {'f' * 16}",
+        "2.500000 2.50e+00 +002.500 0.3125",
+        "1.00,2.00,2.50,4.00|2a,fa|1,-42,3",
+    ]
+    assert status.numpy()[0] == 0
+
+
+def test_each_work_item_that_reaches_it_prints_once(build, printed):
+    bundle = build(
+        r"""kernel void odd() {
+              int i = get_global_id(0);
+              if (i % 2) printf("<%d>\n", i);
+            }"""
+    )
+    assert sorted(printed(bundle["odd"], size=37).split()) == sorted(f"<{i}>" for i in range(1, 37, 2))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ('"%s", n', "cannot print i32 with the conversion 's'"),
+        ('"%n", p', "cannot print ptr"),
+        ('"%d %d", n', "fewer arguments"),
+        ('"%v4d", (int2)n', "not of the length"),
+    ],
+)
+def test_a_format_that_does_not_suit_its_arguments_is_refused(opencl, arguments, cause):
+    source = opencl(f"kernel void bad(global int* p, int n) {{ printf({arguments}); }}")
+    with pytest.raises(sf.BuildError, match=cause):
+        source.compile("bad")
