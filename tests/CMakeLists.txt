@@ -12,6 +12,8 @@ endfunction()
 
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*.cpp)
 specfold_test(unit specfold_internals ${unit_tests})
+set_property(SOURCE unit/translate_test.cpp
+  PROPERTY COMPILE_DEFINITIONS SPIRV_GRAMMAR_DIR="${SPIRV_GRAMMAR_DIR}")
 
 file(GLOB api_tests CONFIGURE_DEPENDS api/*.cpp)
 if(api_tests)
