@@ -12,8 +12,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// Clang's own SPIR-V is silently wrong for some OpenCL C, so we take its LLVM IR.
 constexpr auto fixed_arguments = std::to_array<std::string_view>({
-    "--target=spirv64",
+    "--target=spir64",
+    "-emit-llvm",
     "-c",
     "-xcl",
     "-O2",
@@ -23,6 +25,10 @@ constexpr auto fixed_arguments = std::to_array<std::string_view>({
     "-fno-color-diagnostics",
     "-fno-discard-value-names", // Parameters keep their names.
     "-fgnu89-inline",           // An inline function is defined even where it is not inlined.
+    // These make vectors of lengths that SPIR-V lacks.
+    "-fno-vectorize",
+    "-fno-slp-vectorize",
+    "-mllvm=-disable-vector-combine",
 });
 
 void replace_all(std::string& text, std::string_view old_part, std::string_view new_part) {
@@ -91,7 +97,7 @@ ClangOutput run_clang(const ClangJob& job) {
   const TemporaryFolder scratch;
   const fs::path includes = scratch.path() / "include";
   const fs::path source = includes / ".source.cl";
-  const fs::path binary = scratch.path() / "out.spv";
+  const fs::path binary = scratch.path() / "out.bc";
   const fs::path listing = scratch.path() / "headers";
   const fs::path log = scratch.path() / "log";
   write_include_files(job, includes);
@@ -109,7 +115,7 @@ ClangOutput run_clang(const ClangJob& job) {
   ClangOutput output{.log = read_text_if_any(log)};
   replace_all(output.log, (includes / "").string(), "");
   if (!succeeded) fail(errc::build, "cannot compile '{}':\n{}", job.name, output.log);
-  output.spirv = read_file(binary);
+  output.code = read_file(binary);
   output.headers = headers_on_disk(job, read_text_if_any(listing), scratch.path());
   return output;
 }

@@ -18,7 +18,7 @@ struct ClangJob {
 };
 
 struct ClangOutput {
-  Bytes spirv;
+  Bytes code; ///< LLVM bitcode from clang, and SPIR-V from the cache.
   std::string log;
   std::vector<std::string> headers; ///< Read from disk; relative to an include folder, if in one.
 };

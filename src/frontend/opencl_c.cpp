@@ -3,6 +3,7 @@
 #include "cache/disk.hpp"
 #include "frontend/clang.hpp"
 #include "image/lines.hpp"
+#include "postlink/load.hpp"
 #include "support/fail.hpp"
 #include "support/files.hpp"
 
@@ -48,7 +49,7 @@ public:
     for (const std::string& header : output.headers) headers += header + '\n';
     const cache::Key key = result_key(headers);
     if (!is_repeatable_ || output.log.find('\0') != std::string::npos) return;
-    cache::store(key, as_bytes(output.log + '\0' + std::string(as_text(output.spirv))));
+    cache::store(key, as_bytes(output.log + '\0' + std::string(as_text(output.code))));
     cache::store(job_key_, as_bytes(headers));
   }
 
@@ -103,13 +104,19 @@ Loaded compile_opencl_c(std::string_view source, const fs::path& path,
                         const SourceOptions& options) try {
   const ClangJob job = make_job(source, path, options);
   SourceCache cache(job);
-  std::optional<ClangOutput> output = cache.find();
-  if (!output) {
-    output = run_clang(job);
-    cache.store(*output);
-  }
+  if (std::optional<ClangOutput> cached = cache.find())
+    return {{image::make_image(spirv::Module::parse(cached->code))}, std::move(cached->log)};
+
+  ClangOutput output = run_clang(job);
   try {
-    return {{image::make_image(spirv::Module::parse(output->spirv))}, std::move(output->log)};
+    const postlink::Emitted emitted = postlink::emit_opencl_c(output.code, job.name);
+    Loaded loaded{{image::make_image(emitted.module)}, output.log};
+    for (const postlink::Refusal& refusal : emitted.refused)
+      loaded.images.push_back(postlink::refused_image(refusal));
+    const std::span<const std::byte> binary = std::as_bytes(emitted.module.words());
+    output.code.assign(binary.begin(), binary.end());
+    if (emitted.refused.empty()) cache.store(output);
+    return loaded;
   } catch (const Error& error) {
     fail(errc::build, "cannot use what clang made of '{}': {}", job.name, error.what());
   }

@@ -55,10 +55,26 @@ std::vector<image::Image> load_ir(std::span<const std::byte> bytes, std::string_
   images.push_back(image::make_image(std::move(emitted.module), constants,
                                      properties ? properties->file : name,
                                      properties && emitted.refused.empty()));
-  for (const Refusal& refusal : emitted.refused)
-    images.push_back({.kernels = {{image::source_name(refusal.entry_point), refusal.entry_point}},
-                      .deferred = std::make_shared<RefusedKernel>(refusal)});
+  for (const Refusal& refusal : emitted.refused) images.push_back(refused_image(refusal));
   return images;
+}
+
+Emitted emit_opencl_c(std::span<const std::byte> bitcode, std::string_view name) {
+  Emitted emitted;
+  with_module(bitcode, name, [&](llvm::Module& module) {
+    keep_only_kernels_visible(module);
+    // These are never called: they tie the constants to their names.
+    for (llvm::Function& function : module)
+      if (function.getName().starts_with("__specfold_constant_"))
+        function.setLinkage(llvm::GlobalValue::ExternalLinkage);
+    emitted = emit_spirv(module);
+  });
+  return emitted;
+}
+
+image::Image refused_image(const Refusal& refusal) {
+  return {.kernels = {{image::source_name(refusal.entry_point), refusal.entry_point}},
+          .deferred = std::make_shared<RefusedKernel>(refusal)};
 }
 
 } // namespace specfold::postlink

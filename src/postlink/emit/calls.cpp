@@ -121,7 +121,6 @@ Id FunctionEmitter::emit_call(const llvm::CallInst& call) {
       return emit_builtin(call, name);
     if (mangled.name.starts_with("__sycl_get"))
       refuse("a specialization constant that has not been lowered");
-    if (const std::optional<Id> id = emit_opencl_c(call, mangled)) return *id;
   }
   if (callee->getFunctionType() != call.getFunctionType() || callee->isVarArg())
     refuse("a call to '{}' with other arguments than it declares", callee->getName().str());
@@ -231,6 +230,9 @@ Id FunctionEmitter::emit_builtin(const llvm::CallInst& call, StringRef name) {
     else
       operands.push_back(value(argument));
   }
+  if (opcode >= OpGroupNonUniformIAdd && opcode <= OpGroupNonUniformLogicalXor &&
+      operands.size() == 4)
+    globals_.require(spv::Capability::GroupNonUniformClustered);
   if (gives_bools(opcode) && type->isIntOrIntVectorTy() && !type->isIntOrIntVectorTy(1))
     return widen_bool(emit(opcode, type->getWithNewBitWidth(1), operands), type,
                       type->isVectorTy() ? -1 : 1);

@@ -2,6 +2,7 @@
 
 #include "postlink/emit/function.hpp"
 #include "postlink/emit/prepare.hpp"
+#include "postlink/opencl/lower.hpp"
 
 namespace specfold::postlink {
 namespace {
@@ -87,6 +88,7 @@ void check_target(const llvm::Module& module) {
 
 Emitted emit_spirv(llvm::Module& module) {
   check_target(module);
+  lower_opencl_builtins(module);
   ModuleEmitter emitter(module);
   std::vector<Refusal> refused;
   for (llvm::Function& function : module) {

@@ -1,5 +1,7 @@
 #include "postlink/emit/function.hpp"
 
+#include "postlink/opencl/lower.hpp"
+
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/IR/CFG.h>
 
@@ -156,6 +158,7 @@ llvm::Type* FunctionEmitter::pointee_of(const llvm::Value* pointer) {
 
   llvm::Type*& pointee = parameter_pointees_[parameter];
   if (pointee == nullptr) pointee = parameter->getParamByValType();
+  if (pointee == nullptr) pointee = declared_pointee(*parameter);
   if (pointee == nullptr && is_kernel(*parameter->getParent())) pointee = infer_pointee(*parameter);
   if (pointee == nullptr) pointee = globals_.byte();
   return pointee;

@@ -61,9 +61,6 @@ private:
   Id emit_extended(const llvm::CallInst& call, llvm::StringRef name, unsigned argument_count);
   Id emit_spec_constant(const llvm::CallInst& call, spv::Op opcode);
 
-  // opencl_c.cpp
-  std::optional<Id> emit_opencl_c(const llvm::CallInst& call, const MangledName& callee);
-
   // builtin_variables.cpp
   static bool addresses_builtin(const llvm::Value* pointer);
   Id emit_builtin_load(const llvm::LoadInst& load);

@@ -84,11 +84,31 @@ Id Globals::new_type(llvm::Type& type) {
     return id;
   }
   case llvm::Type::TargetExtTyID:
-    if (type.getTargetExtName() == "spirv.Event") return declare(OpTypeEvent, 0, {});
+    if (const Id id = opaque_type(llvm::cast<llvm::TargetExtType>(type))) return id;
     break;
   default: break;
   }
   refuse("the type {}", spelling(type));
+}
+
+/// Zero for an unknown one. Most are written only so that a device can refuse them by name.
+Id Globals::opaque_type(const llvm::TargetExtType& type) {
+  const auto with = [&](Capability capability, spv::Op opcode, Words operands = {}) {
+    require(capability);
+    llvm::append_range(operands, type.int_params());
+    return declare(opcode, 0, operands);
+  };
+  const llvm::StringRef name = type.getName();
+  if (name == "spirv.Event") return declare(OpTypeEvent, 0, {});
+  if (name == "spirv.Image" && type.getNumTypeParameters() == 1 && type.getNumIntParameters() == 7)
+    return with(Capability::ImageBasic, OpTypeImage, {this->type(type.getTypeParameter(0))});
+  if (name == "spirv.Pipe" && type.getNumIntParameters() == 1)
+    return with(Capability::Pipes, OpTypePipe);
+  if (name == "spirv.Sampler") return with(Capability::ImageBasic, OpTypeSampler);
+  if (name == "spirv.ReserveId") return with(Capability::Pipes, OpTypeReserveId);
+  if (name == "spirv.Queue") return with(Capability::DeviceEnqueue, OpTypeQueue);
+  if (name == "spirv.DeviceEvent") return with(Capability::DeviceEnqueue, OpTypeDeviceEvent);
+  return 0;
 }
 
 Id Globals::pointer_type(spv::StorageClass storage, Id pointee) {
@@ -127,7 +147,8 @@ Id Globals::new_constant(const llvm::Constant& value) {
     return scalar(OpConstant, of, value.getUniqueInteger());
   if (of->isFloatingPointTy() && llvm::isa<llvm::ConstantFP>(value))
     return scalar(OpConstant, of, llvm::cast<llvm::ConstantFP>(value).getValue().bitcastToAPInt());
-  if (value.isNullValue()) return declare(OpConstantNull, type_id, {});
+  // OpenCL C's NULL is a generic pointer, cast to the space that it is needed in.
+  if (value.stripPointerCasts()->isNullValue()) return declare(OpConstantNull, type_id, {});
   if (of->isPointerTy()) return address(value);
   if (!of->isAggregateType() && !of->isVectorTy()) refuse("the constant {}", spelling(value));
 

@@ -66,6 +66,7 @@ public:
 private:
   Id add(spv::Op opcode, Id type, const Words& operands);
   Id new_type(llvm::Type& type);
+  Id opaque_type(const llvm::TargetExtType& type);
   Id new_constant(const llvm::Constant& value);
   Id scalar(spv::Op opcode, llvm::Type* type, const llvm::APInt& bits);
   Id address(const llvm::Constant& pointer);

@@ -48,6 +48,9 @@ bool require_for(Globals& globals, spv::Op opcode, const llvm::Type* data) {
   } else if (within(OpGroupNonUniformElect, OpGroupNonUniformLogicalXor)) {
     globals.require(non_uniform_capability(opcode));
     globals.require_version(0x00010300);
+  } else if (opcode == OpGroupNonUniformRotateKHR) {
+    globals.require(Capability::GroupNonUniformRotateKHR, "SPV_KHR_subgroup_rotate");
+    globals.require_version(0x00010300);
   } else if (within(OpSubgroupShuffleINTEL, OpSubgroupShuffleXorINTEL)) {
     globals.require(Capability::SubgroupShuffleINTEL, "SPV_INTEL_subgroups");
   } else if (within(OpSubgroupBlockReadINTEL, OpSubgroupBlockWriteINTEL)) {

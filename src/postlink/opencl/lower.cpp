@@ -4,6 +4,7 @@
 #include "postlink/opencl/call.hpp"
 #include "support/fail.hpp"
 
+#include <llvm/ADT/StringSwitch.h>
 #include <llvm/IR/Module.h>
 
 namespace specfold::postlink {
@@ -109,6 +110,39 @@ Value* Call::truth(Value* condition) {
 }
 
 } // namespace opencl
+
+llvm::Type* declared_pointee(const llvm::Argument& parameter) {
+  const llvm::MDNode* types = parameter.getParent()->getMetadata("kernel_arg_base_type");
+  if (!is_kernel(*parameter.getParent()) || types == nullptr ||
+      parameter.getArgNo() >= types->getNumOperands())
+    return nullptr;
+  const auto* text =
+      llvm::dyn_cast_or_null<llvm::MDString>(types->getOperand(parameter.getArgNo()));
+  if (text == nullptr) return nullptr;
+
+  // As in "uint*", "_Atomic(int)*", "struct Pair*" or "float __attribute__((ext_vector_type(3)))*".
+  llvm::LLVMContext& context = parameter.getContext();
+  llvm::StringRef name = text->getString();
+  name.consume_back("*");
+  if (name.consume_front("_Atomic(")) name.consume_back(")");
+  name.consume_front("struct ");
+  auto* structure = llvm::StructType::getTypeByName(context, ("struct." + name).str());
+  if (structure != nullptr && structure->isSized()) return structure;
+
+  auto [scalar_name, length] = name.split(" __attribute__((ext_vector_type(");
+  llvm::Type* scalar = llvm::StringSwitch<llvm::Type*>(scalar_name)
+                           .Cases({"short", "ushort"}, llvm::Type::getInt16Ty(context))
+                           .Cases({"int", "uint"}, llvm::Type::getInt32Ty(context))
+                           .Cases({"long", "ulong"}, llvm::Type::getInt64Ty(context))
+                           .Case("half", llvm::Type::getHalfTy(context))
+                           .Case("float", llvm::Type::getFloatTy(context))
+                           .Case("double", llvm::Type::getDoubleTy(context))
+                           .Default(llvm::Type::getInt8Ty(context));
+  unsigned count = 0;
+  if (length.consumeInteger(10, count) || count == 0 || length != ")))")
+    return length.empty() ? scalar : llvm::Type::getInt8Ty(context);
+  return llvm::FixedVectorType::get(scalar, count);
+}
 
 void lower_opencl_builtins(llvm::Module& module) {
   std::vector<llvm::CallInst*> calls;
