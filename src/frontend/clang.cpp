@@ -29,6 +29,9 @@ constexpr auto fixed_arguments = std::to_array<std::string_view>({
     "-fno-vectorize",
     "-fno-slp-vectorize",
     "-mllvm=-disable-vector-combine",
+    // A loop that a specialization constant bounds is unrolled later, when its length is known.
+    "-mllvm=-unroll-allow-remainder=0",
+    "-Wno-pass-failed",
 });
 
 void replace_all(std::string& text, std::string_view old_part, std::string_view new_part) {

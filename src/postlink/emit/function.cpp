@@ -3,7 +3,9 @@
 #include "postlink/opencl/lower.hpp"
 
 #include <llvm/ADT/PostOrderIterator.h>
+#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/CFG.h>
+#include <llvm/IR/Dominators.h>
 
 namespace specfold::postlink {
 namespace {
@@ -38,9 +40,12 @@ EmittedFunction FunctionEmitter::run() {
   if (!function_.isDeclaration()) {
     // In this order a block follows those that dominate it, as SPIR-V demands.
     const llvm::ReversePostOrderTraversal<llvm::Function*> blocks(&function_);
+    const llvm::LoopInfo loops{llvm::DominatorTree(function_)};
     for (const llvm::BasicBlock* block : blocks) {
       body_ = &bodies_[block];
       for (const llvm::Instruction& instruction : *block) {
+        if (llvm::isa<llvm::BranchInst>(instruction) && loops.isLoopHeader(block))
+          emit_unroll_hint(*loops.getLoopFor(block));
         const Id first_new = globals_.new_id();
         const Id id =
             llvm::isa<llvm::PHINode>(instruction) ? first_new : emit_instruction(instruction);
@@ -85,6 +90,22 @@ void FunctionEmitter::emit_signature() {
     if (const llvm::MaybeAlign alignment = parameter.getParamAlign())
       decorate(own, spv::Decoration::Alignment, alignment->value());
   }
+}
+
+void FunctionEmitter::emit_unroll_hint(const llvm::Loop& loop) {
+  using enum spv::LoopControlMask;
+  const auto asks = [&](const char* option) {
+    return llvm::findOptionMDForLoop(&loop, option) != nullptr;
+  };
+  const bool forbids = asks("llvm.loop.unroll.disable");
+  llvm::SmallVector<llvm::BasicBlock*> exits;
+  loop.getExitBlocks(exits);
+  if (exits.empty() || loop.getLoopLatch() == nullptr) return;
+  // A count needs SPIR-V 1.4, which not every driver takes.
+  if (forbids || asks("llvm.loop.unroll.enable") || asks("llvm.loop.unroll.full") ||
+      asks("llvm.loop.unroll.count"))
+    emit(OpLoopMerge, Id{},
+         {label(exits.front()), label(loop.getLoopLatch()), word(forbids ? DontUnroll : Unroll)});
 }
 
 void FunctionEmitter::emit_phis(const llvm::BasicBlock& block) {

@@ -8,6 +8,10 @@
 
 #include <optional>
 
+namespace llvm {
+class Loop;
+} // namespace llvm
+
 namespace specfold::postlink {
 
 struct EmittedFunction {
@@ -31,6 +35,7 @@ private:
   Id emit(spv::Op opcode, llvm::Type* type, const Words& operands);
   void decorate(Id id, spv::Decoration decoration, std::optional<Word> operand = {});
   void emit_signature();
+  void emit_unroll_hint(const llvm::Loop& loop);
   void emit_phis(const llvm::BasicBlock& block);
   Id label(const llvm::BasicBlock* block);
 
