@@ -38,7 +38,9 @@ def as_expected(results):
 
 
 def compare(queue, kernel, inputs, results, group):
-    outputs = [queue.zeros(padded(result.values).shape, result.dtype) for result in results.values()]
+    outputs = [
+        queue.zeros(padded(result.values).shape, result.dtype) for result in results.values()
+    ]
     arrays = [queue.to_device(padded(array)) for array in inputs.values()]
     queue.launch(kernel, [*arrays, *outputs], outputs[0].shape[0], group)
 

@@ -32,13 +32,17 @@ def spirv_type(dtype, shape):
     return f"%{kind}{dtype.itemsize * 8}" + "".join(f"x{length}" for length in shape[1:])
 
 
-def spirv_module(body, *, parameters=(), version="1.2", header="", decorations="", declarations="", functions=""):
+def spirv_module(
+    body, *, parameters=(), version="1.2", header="", decorations="", declarations="", functions=""
+):
     """A kernel `test` whose global pointers %p0, %p1... point to `parameters`. %i is its ID."""
     scalars = {"%i8": "Int 8 0", "%i16": "Int 16 0", "%i32": "Int 32 0", "%i64": "Int 64 0"}
     scalars |= {"%f32": "Float 32", "%f64": "Float 64", "%bool": "Bool"}
     types = [f"{name} = OpType{definition}" for name, definition in scalars.items()]
     types += [f"{name}x{n} = OpTypeVector {name} {n}" for name in scalars for n in (2, 3, 4)]
-    types += [f"{name}_global = OpTypePointer CrossWorkgroup {name}" for name in sorted({*parameters})]
+    types += [
+        f"{name}_global = OpTypePointer CrossWorkgroup {name}" for name in sorted({*parameters})
+    ]
     return "\n".join(
         [
             f"; Version: {version}",
@@ -74,12 +78,17 @@ def spirv_kernel(inputs, results, **parts):
     """A result is instructions parted by ';', of which the last has its result ID left out."""
     types = [spirv_type(array.dtype, array.shape) for array in inputs.values()]
     types += [spirv_type(expected.dtype, expected.values.shape) for expected in results.values()]
-    body = [f"%at{n} = OpInBoundsPtrAccessChain {name}_global %p{n} %i" for n, name in enumerate(types)]
+    body = [
+        f"%at{n} = OpInBoundsPtrAccessChain {name}_global %p{n} %i" for n, name in enumerate(types)
+    ]
     body += [f"%{name} = OpLoad {types[n]} %at{n}" for n, name in enumerate(inputs)]
     for n, code in enumerate(results, len(inputs)):
         # The assembler would take raw words for operands of the instruction before them.
         *steps, last = code.replace("!", "OpNoLine !").split(";")
-        body += [*steps, last.replace("%result", f"%r{n}") if "%result" in last else f"%r{n} = {last}"]
+        body += [
+            *steps,
+            last.replace("%result", f"%r{n}") if "%result" in last else f"%r{n} = {last}",
+        ]
         body.append(f"OpStore %at{n} %r{n}")
     return spirv_module("\n".join(body), parameters=types, **parts)
 

@@ -29,14 +29,19 @@ def scans(prefix, parts, dtype, operations=("add", "min", "max")):
         start = np.array([identity]).astype(dtype)
         running = [function.accumulate(np.concatenate([start, p]), dtype=dtype) for p in parts]
         results |= {
-            f"{prefix}_reduce_{name}(a)": np.concatenate([np.repeat(r[-1], len(r) - 1) for r in running]),
+            f"{prefix}_reduce_{name}(a)": np.concatenate(
+                [np.repeat(r[-1], len(r) - 1) for r in running]
+            ),
             f"{prefix}_scan_inclusive_{name}(a)": np.concatenate([r[1:] for r in running]),
             f"{prefix}_scan_exclusive_{name}(a)": np.concatenate([r[:-1] for r in running]),
         }
     return results
 
 
-@pytest.mark.parametrize(("name", "group"), [("int", 1), ("int", 77), ("ulong", 64), ("float", 256), ("double", 30), ("uint", None)])
+@pytest.mark.parametrize(
+    ("name", "group"),
+    [("int", 1), ("int", 77), ("ulong", 64), ("float", 256), ("double", 30), ("uint", None)],
+)
 def test_work_group_functions(check, device, name, group):
     group = group or min(device.max_group_size, 2048)
     dtype = (INTEGERS | FLOATS)[name]
@@ -182,7 +187,9 @@ def test_non_uniform_functions_see_only_the_lanes_that_reach_them(check_lanes, l
     def spread(function, parts=parts):
         return np.concatenate([np.broadcast_to(function(p), p.shape) for p in parts if len(p)])
 
-    results = scans("sub_group_non_uniform", parts, np.int32, ["add", "mul", "max", "and", "or", "xor"])
+    results = scans(
+        "sub_group_non_uniform", parts, np.int32, ["add", "mul", "max", "and", "or", "xor"]
+    )
     results |= {
         "sub_group_elect() != 0": spread(lambda p: np.arange(len(p)) == 0),
         "sub_group_broadcast_first(a)": spread(lambda p: p[0]),
@@ -208,9 +215,15 @@ def test_intel_sub_groups(check_assembly, lanes):
         {
             "OpSubgroupShuffleINTEL %i32 %a %c3": rows[:, 3].repeat(width),
             "OpSubgroupShuffleXorINTEL %i32 %a %c2": rows[:, np.arange(width) ^ 2].ravel(),
-            "OpSubgroupShuffleDownINTEL %i32 %a %b %c3": np.c_[rows, others][:, 3 : width + 3].ravel(),
-            "OpSubgroupShuffleUpINTEL %i32 %b %a %c1": np.c_[others, rows][:, width - 1 : -1].ravel(),
-            "OpSubgroupBlockReadINTEL %i32x2 %p2": np.tile(np.arange(2 * width, dtype=np.int32).reshape(2, -1).T, (4, 1)),
+            "OpSubgroupShuffleDownINTEL %i32 %a %b %c3": np.c_[rows, others][
+                :, 3 : width + 3
+            ].ravel(),
+            "OpSubgroupShuffleUpINTEL %i32 %b %a %c1": np.c_[others, rows][
+                :, width - 1 : -1
+            ].ravel(),
+            "OpSubgroupBlockReadINTEL %i32x2 %p2": np.tile(
+                np.arange(2 * width, dtype=np.int32).reshape(2, -1).T, (4, 1)
+            ),
             """%row = OpSubgroupShuffleINTEL %i32 %table %c0;
                %block = OpInBoundsPtrAccessChain %i32_global %p8 %row;
                OpSubgroupBlockWriteINTEL %block %a;

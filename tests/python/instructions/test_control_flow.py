@@ -78,7 +78,9 @@ def test_structs_pass_by_value(check):
     check(
         {"a": A},
         {
-            "({ Record r = make(a); int s = spoil(r, a & 3); s + r.list[a & 3]; })": 100 + 2 * A + A % 4,
+            "({ Record r = make(a); int s = spoil(r, a & 3); s + r.list[a & 3]; })": 100
+            + 2 * A
+            + A % 4,
             "large(a) + large(a + 1)": 2 * A + 1 + A % 200 + (A + 1) % 200,
         },
         """
@@ -93,6 +95,7 @@ def test_structs_pass_by_value(check):
         }
         __attribute__((noinline)) int large(int n) {
           int table[200] = {0};
+          #pragma nounroll
           for (int k = 0; k < 200; ++k) table[k] += n + k;
           return table[(n + 200) % 200];
         }

@@ -18,7 +18,12 @@ def rounded(values, dtype, mode):
 
 def near_every_limit(dtype):
     """The usual operands, and the numbers about the ends of each integer type."""
-    ends = [sign * 2**bits + step for bits in (7, 8, 15, 16, 24, 31, 32, 53, 63, 64) for sign in (1, -1) for step in (-2, -1, 0, 1)]  # fmt: skip
+    ends = [
+        sign * 2**bits + step
+        for bits in (7, 8, 15, 16, 24, 31, 32, 53, 63, 64)
+        for sign in (1, -1)
+        for step in (-2, -1, 0, 1)
+    ]
     if np.issubdtype(dtype, np.integer):
         return np.concatenate([*operands(dtype), saturate(ends, dtype)])
     ends = np.array(ends, float)
@@ -37,7 +42,9 @@ def test_from_integers(check, source):
     check({"a": a}, results)
 
 
-@pytest.mark.parametrize(("source", "length"), [("half", 1), ("float", 1), ("float", 2), ("double", 1)])
+@pytest.mark.parametrize(
+    ("source", "length"), [("half", 1), ("float", 1), ("float", 2), ("double", 1)]
+)
 def test_from_floats(check, source, length):
     a = near_every_limit(FLOATS[source])
     # Just past a tie between halves, which a detour through a float would lose.
@@ -64,8 +71,14 @@ def test_stores_of_halves_round_as_asked(check, source):
     results = {}
     for mode in ROUNDINGS:
         expected = rounded(a, np.float16, mode).astype(np.float32)
-        for store, load, value in [("vstore_half", "vload_half(1, h)", "a"), ("vstore_half2", "vload_half(3, h)", f"({source}2)(0, a)"), ("vstorea_half3", "vload_half(6, h)", f"({source}3)(0, 0, a)")]:  # fmt: skip
-            results[f"({{ ulong room[2]; half* h = (half*)room; {store}{mode}({value}, 1, h); {load}; }})"] = expected
+        for store, load, value in [
+            ("vstore_half", "vload_half(1, h)", "a"),
+            ("vstore_half2", "vload_half(3, h)", f"({source}2)(0, a)"),
+            ("vstorea_half3", "vload_half(6, h)", f"({source}3)(0, 0, a)"),
+        ]:
+            results[
+                f"({{ ulong room[2]; half* h = (half*)room; {store}{mode}({value}, 1, h); {load}; }})"
+            ] = expected
     check({"a": a}, results)
 
 
@@ -98,7 +111,9 @@ def test_shorter_floats(check_assembly):
     check_assembly(
         {"a": a},
         {
-            "OpQuantizeToF16 %f32 %a": Expected(np.where(abs(half) < 2**-14, 0, half), np.float32, any_zero=True),
+            "OpQuantizeToF16 %f32 %a": Expected(
+                np.where(abs(half) < 2**-14, 0, half), np.float32, any_zero=True
+            ),
             # OpConvertFToBF16INTEL, OpConvertBF16ToFINTEL and OpRoundFToTF32INTEL.
             "!0x000417E4 %i16 %short %a; !0x000417E5 %f32 %result %short": with_bits(8),
             "!0x0004191A %f32 %result %a": with_bits(11),

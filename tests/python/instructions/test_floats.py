@@ -103,7 +103,9 @@ def test_decomposition(check, name, length):
     fraction, exponent = np.frexp(a)
     ordinary = np.isfinite(a) & (a != 0)
     exponent = np.where(ordinary, exponent, 0)
-    remainder, quotient = np.frompyfunc(remainder_and_quotient, 2, 2)(a.astype(float), b.astype(float))
+    remainder, quotient = np.frompyfunc(remainder_and_quotient, 2, 2)(
+        a.astype(float), b.astype(float)
+    )
     below_one = np.nextafter(dtype(1), dtype(0))
     above_floor = np.minimum(a - np.floor(a), below_one)
     check(
@@ -112,11 +114,15 @@ def test_decomposition(check, name, length):
             f"({{ {whole} e; frexp(a, &e); }})": fraction,
             f"({{ {whole} e; frexp(a, &e); e; }})": exponent,
             "ldexp(a, n)": np.ldexp(a.astype(WIDE), n.clip(-9999, 9999)).astype(dtype),
-            "ilogb(a)": np.select([ordinary, a == 0], [exponent - 1, -(2**31)], 2**31 - 1).astype("i4"),
+            "ilogb(a)": np.select([ordinary, a == 0], [exponent - 1, -(2**31)], 2**31 - 1).astype(
+                "i4"
+            ),
             "logb(a)": np.select([ordinary, a == 0], [exponent - 1, -np.inf], abs(a)).astype(dtype),
             f"({{ {real} w; modf(a, &w); }})": np.modf(a)[0],
             f"({{ {real} w; modf(a, &w); w; }})": np.modf(a)[1],
-            f"({{ {real} w; fract(a, &w); }})": np.where(np.isinf(a) | (a == 0), np.copysign(0, a), above_floor),
+            f"({{ {real} w; fract(a, &w); }})": np.where(
+                np.isinf(a) | (a == 0), np.copysign(0, a), above_floor
+            ),
             f"({{ {real} w; fract(a, &w); w; }})": np.floor(a),
             f"({{ {whole} q; remquo(a, b, &q); }})": remainder.astype(dtype),
             f"({{ {whole} q; remquo(a, b, &q); q % 128; }})": quotient.astype(np.int32),
@@ -146,7 +152,10 @@ def test_composed_functions(check, name, length):
     a, b = operands(dtype, dtype)
     rng = np.random.default_rng(0)
     n = rng.choice([0, 1, -1, 2, -2, 3, -3, 5, 7, -11, 100, 2**24 + 1, -(2**31)], len(a))
-    a[-40:], n[-40:] = -1 - rng.integers(-4, 4, 40) * np.finfo(dtype).eps, 2**26 + rng.integers(0, 99, 40)
+    a[-40:], n[-40:] = (
+        -1 - rng.integers(-4, 4, 40) * np.finfo(dtype).eps,
+        2**26 + rng.integers(0, 99, 40),
+    )
     a, b, n = shaped([a, b, n.astype(np.int32)], length)
     x, y, odd = a.astype(WIDE), b.astype(WIDE), n % 2 == 1
 
@@ -200,7 +209,10 @@ def test_common_functions_and_fused_multiply_add(check):
 def test_half_and_native_forms(check):
     a, b = np.random.default_rng(0).uniform(0.1, 0.8, (2, 200)).astype(np.float32)
     x, y = a.astype(float), b.astype(float)
-    values = {f"{name}(a)": getattr(np, name)(x) for name in ["cos", "exp", "exp2", "log", "log2", "log10", "sin", "sqrt", "tan"]}
+    values = {
+        f"{name}(a)": getattr(np, name)(x)
+        for name in ["cos", "exp", "exp2", "log", "log2", "log10", "sin", "sqrt", "tan"]
+    }
     values |= {"exp10(a)": 10**x, "rsqrt(a)": x**-0.5, "recip(a)": 1 / x}
     values |= {"divide(a, b)": x / y, "powr(a, b)": x**y}
     # OpenCL bounds only the half_ forms, but no native one should be worse on such arguments.
@@ -214,7 +226,9 @@ def test_half_and_native_forms(check):
     )
 
 
-@pytest.mark.parametrize(("name", "length"), [("half", 2), ("float", 3), ("float", 4), ("double", 3)])
+@pytest.mark.parametrize(
+    ("name", "length"), [("half", 2), ("float", 3), ("float", 4), ("double", 3)]
+)
 def test_geometry(check, name, length):
     dtype = FLOATS[name]
     info = np.finfo(dtype)
@@ -252,13 +266,20 @@ def test_geometry(check, name, length):
 
 def test_products_are_not_fused_where_contraction_is_off(check):
     a, b = np.random.default_rng(0).uniform(1, 2, (2, 100)).astype(np.float32)
-    check({"a": a, "b": b, "c": a * b}, {"a * b - c": np.zeros_like(a)}, "#pragma OPENCL FP_CONTRACT OFF")
+    check(
+        {"a": a, "b": b, "c": a * b},
+        {"a * b - c": np.zeros_like(a)},
+        "#pragma OPENCL FP_CONTRACT OFF",
+    )
 
 
 def test_relaxed_maths_stays_close(check):
     a, b = np.random.default_rng(0).uniform(1, 2, (2, 100)).astype(np.float32)
     x, y = a.astype(float), b.astype(float)
-    results = {"a * b + a / b + sqrt(a) + exp(b)": x * y + x / y + np.sqrt(x) + np.exp(y), "a < b ? a : b": np.minimum(x, y)}
+    results = {
+        "a * b + a / b + sqrt(a) + exp(b)": x * y + x / y + np.sqrt(x) + np.exp(y),
+        "a < b ? a : b": np.minimum(x, y),
+    }
     results = {text: Expected(value, np.float32, 64) for text, value in results.items()}
     check({"a": a, "b": b}, results, options=["-cl-fast-relaxed-math"])
 
@@ -281,7 +302,11 @@ def test_a_decoration_group_forbids_contraction(check_assembly):
     a, b = np.random.default_rng(0).uniform(1, 2, (2, 100)).astype(np.float32)
     check_assembly(
         {"a": a, "b": b, "c": a * b},
-        {"%product = OpFMul %f32 %a %b; %rest = OpFSub %f32 %product %c; OpCopyObject %f32 %rest": np.zeros_like(a)},
+        {
+            "%product = OpFMul %f32 %a %b; %rest = OpFSub %f32 %product %c; OpCopyObject %f32 %rest": np.zeros_like(
+                a
+            )
+        },
         decorations="""OpDecorate %group NoContraction
                        %group = OpDecorationGroup
                        OpGroupDecorate %group %product %rest""",

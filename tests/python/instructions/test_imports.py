@@ -37,16 +37,24 @@ def test_c_library(own_device, check_assembly):
     check_assembly(
         {"a": a, "d": a.astype(float), "n": n},
         {
-            "OpFunctionCall %f32 %__devicelib_expf %a": Expected(np.exp(a.astype(float)), np.float32, 3),
-            "OpFunctionCall %f64 %__devicelib_atan2 %d %d": Expected(np.arctan2(a, a, dtype=float), ulps=6),
+            "OpFunctionCall %f32 %__devicelib_expf %a": Expected(
+                np.exp(a.astype(float)), np.float32, 3
+            ),
+            "OpFunctionCall %f64 %__devicelib_atan2 %d %d": Expected(
+                np.arctan2(a, a, dtype=float), ulps=6
+            ),
             "OpFunctionCall %f32 %fdimf %a %a": 0 * abs(a),
             "OpFunctionCall %f32 %scalbnf %a %n": np.ldexp(a, n),
             "OpFunctionCall %i64 %lround %d": np.trunc(a + np.copysign(0.5, a)).astype(np.int64),
             "OpFunctionCall %i32 %__devicelib_abs %n": abs(n),
             """%size = OpUConvert %i64 %c4; %nothing = OpFunctionCall %void %__itt_offload_wi_start_wrapper;
                %order = OpFunctionCall %i32 %memcmp %at2 %p2 %size;
-               %same = OpIEqual %bool %order %c0; OpSelect %i32 %same %c1 %c0""": (n == n[0]).astype(np.int32),
-            "%end = OpFunctionCall %i32_global %memset %at10 %c7 %size; OpLoad %i32 %end": np.full_like(n, 0x07070707),
+               %same = OpIEqual %bool %order %c0; OpSelect %i32 %same %c1 %c0""": (
+                n == n[0]
+            ).astype(np.int32),
+            "%end = OpFunctionCall %i32_global %memset %at10 %c7 %size; OpLoad %i32 %end": np.full_like(
+                n, 0x07070707
+            ),
         },
         **imports(
             {
@@ -71,8 +79,12 @@ def test_what_llvms_back_end_leaves_of_opencl_c(own_device, check_assembly):
         {
             "OpFunctionCall %f64 %_Z14convert_doublej %a": a.view(np.uint32).astype(float),
             "OpFunctionCall %f64 %_Z18convert_double_rtzi %a": a.astype(float),
-            "%old = OpFunctionCall %i32 %_Z10atomic_maxPU3AS1Vii %at3 %a; OpLoad %i32 %at3": a.clip(0),
-            "%was = OpFunctionCall %i32 %_Z10atomic_decPU3AS1Vi %at4; OpLoad %i32 %at4": np.full_like(a, -1),
+            "%old = OpFunctionCall %i32 %_Z10atomic_maxPU3AS1Vii %at3 %a; OpLoad %i32 %at3": a.clip(
+                0
+            ),
+            "%was = OpFunctionCall %i32 %_Z10atomic_decPU3AS1Vi %at4; OpLoad %i32 %at4": np.full_like(
+                a, -1
+            ),
         },
         **imports(
             {

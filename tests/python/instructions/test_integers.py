@@ -10,8 +10,17 @@ def truncated_quotient(x, y):
 
 @pytest.mark.parametrize(
     ("name", "length"),
-    [("char", 16), ("uchar", 1), ("short", 1), ("ushort", 3), ("int", 1), ("uint", 4), ("long", 2), ("ulong", 1)],
-)  # fmt: skip
+    [
+        ("char", 16),
+        ("uchar", 1),
+        ("short", 1),
+        ("ushort", 3),
+        ("int", 1),
+        ("uint", 4),
+        ("long", 2),
+        ("ulong", 1),
+    ],
+)
 def test_operators_and_functions(check, name, length):
     dtype = INTEGERS[name]
     bits = np.iinfo(dtype).bits
@@ -58,7 +67,14 @@ def test_operators_and_functions(check, name, length):
         "sub_sat(a, b)": saturate(x - y, dtype),
         "mad_sat(a, b, c)": saturate(x * y + z, dtype),
     }
-    for operator, function in [("<", np.less), ("<=", np.less_equal), (">", np.greater), (">=", np.greater_equal), ("==", np.equal), ("!=", np.not_equal)]:  # fmt: skip
+    for operator, function in [
+        ("<", np.less),
+        ("<=", np.less_equal),
+        (">", np.greater),
+        (">=", np.greater_equal),
+        ("==", np.equal),
+        ("!=", np.not_equal),
+    ]:
         results[f"a {operator} b"] = (function(a, b) * true).astype(f"i{bits // 8}")
     if bits < 64:
         wider = f"{np.dtype(dtype).kind}{bits // 4}"
@@ -135,10 +151,14 @@ def test_integer_dot_products(check_assembly):
         {
             f"OpSDot %i32 %a %b {packed}": wrap(product("i1", "i1"), np.int32),
             f"OpUDot %i32 %a %b {packed}": wrap(product("u1", "u1"), np.int32),
-            "%u = OpBitcast %i8x4 %a; %v = OpBitcast %i8x4 %b; OpSUDot %i32 %u %v": wrap(product("i1", "u1"), np.int32),
+            "%u = OpBitcast %i8x4 %a; %v = OpBitcast %i8x4 %b; OpSUDot %i32 %u %v": wrap(
+                product("i1", "u1"), np.int32
+            ),
             f"OpSDotAccSat %i32 %a %b %c {packed}": saturate(product("i1", "i1") + c, np.int32),
             f"OpSUDotAccSat %i32 %a %b %c {packed}": saturate(product("i1", "u1") + c, np.int32),
-            f"OpUDotAccSat %i32 %a %b %c {packed}": saturate(product("u1", "u1") + c.view("u4"), np.uint32),
+            f"OpUDotAccSat %i32 %a %b %c {packed}": saturate(
+                product("u1", "u1") + c.view("u4"), np.uint32
+            ),
         },
         header="""OpCapability DotProduct
                   OpCapability DotProductInput4x8Bit

@@ -33,12 +33,20 @@ def test_constant_tables_and_layouts(check):
     check(
         {"a": A},
         {
-            "records[a % 2].v.z + records[a % 2].tail": np.choose(A % 2, [7, 17]).astype(np.float32),
+            "records[a % 2].v.z + records[a % 2].tail": np.choose(A % 2, [7, 17]).astype(
+                np.float32
+            ),
             "packed[a % 2].wide": np.choose(A % 2, [2**40, -5]),
             "names[a % 2][1]": np.choose(A % 2, [ord("n"), ord("w")]).astype(np.int8),
-            "({ int table[80] = {5, 6, [79] = 7}; table[a % 80]; })": np.r_[5, 6, [0] * 77, 7].astype(np.int32)[A % 80],
-            "({ char c[3] __attribute__((aligned(64))); c[a % 3] = 0; (int)((size_t)c % 64); })": np.zeros_like(A),
-            "(int)(&a_data[i] - a_data) + (&a_data[i] > a_data)": np.r_[0, 2 : len(A) + 1].astype(np.int32),
+            "({ int table[80] = {5, 6, [79] = 7}; table[a % 80]; })": np.r_[
+                5, 6, [0] * 77, 7
+            ].astype(np.int32)[A % 80],
+            "({ char c[3] __attribute__((aligned(64))); c[a % 3] = 0; (int)((size_t)c % 64); })": np.zeros_like(
+                A
+            ),
+            "(int)(&a_data[i] - a_data) + (&a_data[i] > a_data)": np.r_[0, 2 : len(A) + 1].astype(
+                np.int32
+            ),
             "({ volatile int v = a; v += 1; v; })": A + 1,
         },
         """
@@ -122,7 +130,9 @@ def test_integer_atomics(queue, build, name):
         return function.reduce(values.astype(dtype), initial=start[0], dtype=dtype)
 
     cells = cells.numpy()
-    total, rest, least, mixed = (fold(f, v) for f in (np.add, np.subtract, np.minimum, np.bitwise_xor))
+    total, rest, least, mixed = (
+        fold(f, v) for f in (np.add, np.subtract, np.minimum, np.bitwise_xor)
+    )
     assert list(np.delete(cells, 12)) == [
         *(total, rest, least, fold(np.maximum, v)),
         *(fold(np.bitwise_and, v | 0x55), fold(np.bitwise_or, v & 0x55), mixed),
@@ -174,7 +184,16 @@ def test_one_work_item_wins_each_flag(queue, build):
 
 
 def test_work_item_queries(queue, build):
-    names = ["global_id", "local_id", "group_id", "global_size", "local_size", "enqueued_local_size", "num_groups", "global_offset"]  # fmt: skip
+    names = [
+        "global_id",
+        "local_id",
+        "group_id",
+        "global_size",
+        "local_size",
+        "enqueued_local_size",
+        "num_groups",
+        "global_offset",
+    ]
     queries = "".join(f"*out++ = get_{name}(d);" for name in names)
     bundle = build(
         f"""kernel void ask(global ulong* out, uint dimensions) {{
@@ -203,7 +222,9 @@ def test_pointer_instructions(check_assembly):
         {"a": A},
         {
             "OpPtrDiff %i64 %at0 %p0": rows,
-            "%same = OpPtrEqual %bool %at0 %p0; OpSelect %i32 %same %c1 %c0": (rows == 0).astype(np.int32),
+            "%same = OpPtrEqual %bool %at0 %p0; OpSelect %i32 %same %c1 %c0": (rows == 0).astype(
+                np.int32
+            ),
             "OpSizeOf %i32 %at0": np.full_like(A, 4),
             "OpCopyMemory %at4 %at0; OpLoad %i32 %at4": A,
         },

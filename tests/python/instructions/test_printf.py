@@ -43,7 +43,9 @@ def test_each_work_item_that_reaches_it_prints_once(build, printed):
               if (i % 2) printf("<%d>\n", i);
             }"""
     )
-    assert sorted(printed(bundle["odd"], size=37).split()) == sorted(f"<{i}>" for i in range(1, 37, 2))
+    assert sorted(printed(bundle["odd"], size=37).split()) == sorted(
+        f"<{i}>" for i in range(1, 37, 2)
+    )
 
 
 @pytest.mark.parametrize(

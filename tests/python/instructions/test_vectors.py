@@ -41,7 +41,9 @@ def test_shuffles_use_only_the_low_bits_of_their_mask(check):
         {
             "shuffle(a, mask)": np.take_along_axis(a, mask % 4, 1),
             "shuffle2(a, b, mask)": np.take_along_axis(np.c_[a, b], mask % 8, 1),
-            "shuffle2(small, -small, picks)": np.take_along_axis(np.c_[small, -small], picks % 32, 1),
+            "shuffle2(small, -small, picks)": np.take_along_axis(
+                np.c_[small, -small], picks % 32, 1
+            ),
             "shuffle(a, (uint2)(3, 0))": a[:, [3, 0]],
         },
     )
@@ -51,7 +53,8 @@ def test_shuffles_use_only_the_low_bits_of_their_mask(check):
 def test_loads_and_stores_need_only_a_scalar_alignment(queue, build, name):
     lengths = (2, 3, 4, 8, 16)
     copies = "".join(
-        f"vstore{n}(vload{n}(i, in + 1), i, out + {row * 256 + 1});" for row, n in enumerate(lengths)
+        f"vstore{n}(vload{n}(i, in + 1), i, out + {row * 256 + 1});"
+        for row, n in enumerate(lengths)
     )
     bundle = build(
         f"""kernel void copy(global {name}* out, constant {name}* in) {{
@@ -89,7 +92,9 @@ def test_composites_as_values(check_assembly):
         {"a": a, "b": b},
         {
             "OpVectorShuffle %i32x4 %a %b 4 0 2 1": np.c_[a, b][:, [4, 0, 2, 1]],
-            "OpVectorShuffle %i32x2 %a %a 0xFFFFFFFF 2": Expected(a[:, ::-1], defined=np.array([False, True])),
+            "OpVectorShuffle %i32x2 %a %a 0xFFFFFFFF 2": Expected(
+                a[:, ::-1], defined=np.array([False, True])
+            ),
             "OpCompositeConstruct %i32x3 %c7 %a": np.insert(a, 0, 7, axis=1),
             """%list = OpCompositeConstruct %array %a %a;
                %whole = OpCompositeConstruct %record %b %list;

@@ -63,7 +63,9 @@ def wrap(numbers, dtype):
 
 
 def saturate(numbers, dtype):
-    return np.clip(np.array(numbers, object), np.iinfo(dtype).min, np.iinfo(dtype).max).astype(dtype)
+    return np.clip(np.array(numbers, object), np.iinfo(dtype).min, np.iinfo(dtype).max).astype(
+        dtype
+    )
 
 
 def each(function, *arrays):
