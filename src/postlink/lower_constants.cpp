@@ -124,7 +124,7 @@ public:
   void lower(const ConstantRead& read) {
     // An array cannot be sized by a load. The kernel's aspects keep it from such devices.
     if (read.sizes_alloca && lowering_ == Lowering::emulation &&
-        module_.getTargetTriple().isSPIROrSPIRV())
+        module_.getTargetTriple().str().starts_with("spir"))
       return;
     const auto [known, is_new] = index_.try_emplace(read.name, constants_.size());
     const FlatConstant flat = flatten(*read.type, *read.default_value,

@@ -73,8 +73,9 @@ private:
 /// SPIR-V has no data layout of its own: it is always OpenCL's.
 void check_target(const llvm::Module& module) {
   const llvm::Triple& triple = module.getTargetTriple();
-  if (!triple.empty() && triple.getArch() != llvm::Triple::spir64 &&
-      triple.getArch() != llvm::Triple::spirv64)
+  // DPC++ adds the device to the architecture, as in "spir64_x86_64".
+  if (!triple.empty() && !triple.str().starts_with("spir64") &&
+      !triple.str().starts_with("spirv64"))
     fail(errc::feature_not_supported, "the module is for {}; SPIR-V can only be made from spir64",
          triple.str());
   const llvm::DataLayout& layout = module.getDataLayout();
@@ -89,6 +90,7 @@ void check_target(const llvm::Module& module) {
 Emitted emit_spirv(llvm::Module& module) {
   check_target(module);
   lower_opencl_builtins(module);
+  place_generic_variables(module);
   ModuleEmitter emitter(module);
   std::vector<Refusal> refused;
   for (llvm::Function& function : module) {

@@ -15,6 +15,10 @@ namespace {
 using Builder = llvm::IRBuilder<>;
 namespace intrinsic = llvm::Intrinsic;
 
+constexpr unsigned global_space = 1;
+constexpr unsigned constant_space = 2;
+constexpr unsigned generic_space = 4;
+
 llvm::Value* number_like(llvm::Value* value, std::uint64_t number) {
   return llvm::ConstantInt::get(value->getType(), number);
 }
@@ -185,14 +189,30 @@ llvm::Value* expand(llvm::Instruction& instruction) {
                         address->getNoWrapFlags());
 }
 
-void expand_into_loops(llvm::Function& function) {
+/// Optimizers turn a copy from constant zeros back into a fill more readily than a loop.
+void expand_fill(llvm::MemSetInst& fill) {
+  const auto* length = llvm::dyn_cast<llvm::ConstantInt>(fill.getLength());
+  const auto* byte = llvm::dyn_cast<llvm::ConstantInt>(fill.getValue());
+  if (!length || length->isZero() || length->uge(1U << 16) || !byte || !byte->isZero())
+    return llvm::expandMemSetAsLoop(&fill);
+  auto* type = llvm::ArrayType::get(byte->getType(), length->getZExtValue());
+  auto* zeros =
+      new llvm::GlobalVariable(*fill.getModule(), type, true, llvm::GlobalValue::PrivateLinkage,
+                               llvm::Constant::getNullValue(type), "", nullptr,
+                               llvm::GlobalValue::NotThreadLocal, constant_space);
+  zeros->setAlignment(fill.getDestAlign());
+  Builder(&fill).CreateMemCpy(fill.getRawDest(), fill.getDestAlign(), zeros, fill.getDestAlign(),
+                              fill.getLength(), fill.isVolatile());
+}
+
+void expand_fills_and_moves(llvm::Function& function) {
   std::vector<llvm::MemIntrinsic*> calls;
   for (llvm::Instruction& instruction : llvm::instructions(function))
     if (llvm::isa<llvm::MemSetInst, llvm::MemMoveInst>(instruction))
       calls.push_back(llvm::cast<llvm::MemIntrinsic>(&instruction));
   for (llvm::MemIntrinsic* call : calls) {
     if (auto* fill = llvm::dyn_cast<llvm::MemSetInst>(call))
-      llvm::expandMemSetAsLoop(fill);
+      expand_fill(*fill);
     else if (!llvm::expandMemMoveAsLoop(llvm::cast<llvm::MemMoveInst>(call),
                                         llvm::TargetTransformInfo(function.getDataLayout())))
       continue;
@@ -206,9 +226,9 @@ void make_moves_generic(llvm::Function& function) {
     auto* move = llvm::dyn_cast<llvm::MemMoveInst>(&instruction);
     if (!move || move->getSourceAddressSpace() == move->getDestAddressSpace()) continue;
     Builder b(move);
-    llvm::Value* to = b.CreateAddrSpaceCast(move->getRawDest(), b.getPtrTy(4));
+    llvm::Value* to = b.CreateAddrSpaceCast(move->getRawDest(), b.getPtrTy(generic_space));
     b.CreateMemMove(to, move->getDestAlign(),
-                    b.CreateAddrSpaceCast(move->getRawSource(), b.getPtrTy(4)),
+                    b.CreateAddrSpaceCast(move->getRawSource(), b.getPtrTy(generic_space)),
                     move->getSourceAlign(), move->getLength(), move->isVolatile());
     move->eraseFromParent();
   }
@@ -226,10 +246,23 @@ void cast_incoming_values(llvm::PHINode& phi) {
 
 } // namespace
 
+void place_generic_variables(llvm::Module& module) {
+  for (llvm::GlobalVariable& generic : llvm::make_early_inc_range(module.globals())) {
+    if (generic.getAddressSpace() != generic_space || !generic.hasInitializer()) continue;
+    auto* placed = new llvm::GlobalVariable(module, generic.getValueType(), generic.isConstant(),
+                                            generic.getLinkage(), generic.getInitializer(), "",
+                                            &generic, generic.getThreadLocalMode(), global_space);
+    placed->copyAttributesFrom(&generic);
+    placed->takeName(&generic);
+    generic.replaceAllUsesWith(llvm::ConstantExpr::getAddrSpaceCast(placed, generic.getType()));
+    generic.eraseFromParent();
+  }
+}
+
 void prepare_for_spirv(llvm::Function& function) {
   llvm::EliminateUnreachableBlocks(function);
   make_moves_generic(function);
-  expand_into_loops(function);
+  expand_fills_and_moves(function);
   for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function)))
     if (llvm::Value* replacement = expand(instruction)) {
       instruction.replaceAllUsesWith(replacement);

@@ -2,9 +2,13 @@
 
 namespace llvm {
 class Function;
+class Module;
 } // namespace llvm
 
 namespace specfold::postlink {
+
+/// Moves variables of the generic address space, such as DPC++'s strings, to global memory.
+void place_generic_variables(llvm::Module& module);
 
 /// Rewrites what has no counterpart in SPIR-V. Afterwards every block is reachable, an address
 /// computation has one index, and a phi takes its pointers and constant expressions from bitcasts.
