@@ -3,10 +3,14 @@ include(CMakePackageConfigHelpers)
 
 file(RELATIVE_PATH lib_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_property(TARGET specfold_command APPEND PROPERTY INSTALL_RPATH $ORIGIN/${lib_from_bin})
+file(RELATIVE_PATH lib_from_libexec
+  ${CMAKE_INSTALL_FULL_LIBEXECDIR}/specfold ${CMAKE_INSTALL_FULL_LIBDIR})
+set_property(TARGET sycl-post-link APPEND PROPERTY INSTALL_RPATH $ORIGIN/${lib_from_libexec})
 set_property(TARGET specfold_dpctl APPEND PROPERTY INSTALL_RPATH $ORIGIN)
 
 install(TARGETS specfold specfold_dpctl EXPORT specfold COMPONENT native)
 install(TARGETS specfold_command COMPONENT native)
+install(TARGETS sycl-post-link DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/specfold COMPONENT native)
 install(DIRECTORY include/specfold TYPE INCLUDE COMPONENT native)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/specfold)

@@ -20,14 +20,16 @@ foreach(entry IN LISTS entries)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/specfold/${entry} ${package}/${entry} SYMBOLIC)
 endforeach()
 file(CREATE_LINK ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${package}/bin SYMBOLIC)
+file(CREATE_LINK ${PROJECT_BINARY_DIR}/libexec/specfold ${package}/libexec SYMBOLIC)
 
 # A wheel holds the library and the command inside the package.
 if(SKBUILD)
   set_property(TARGET specfold PROPERTY VERSION) # A wheel cannot hold links.
   set_property(TARGET specfold PROPERTY SOVERSION)
   set_target_properties(specfold_python PROPERTIES INSTALL_RPATH $ORIGIN/lib)
-  set_target_properties(specfold_command PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
+  set_target_properties(specfold_command sycl-post-link PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
   install(TARGETS specfold_python DESTINATION specfold COMPONENT python)
   install(TARGETS specfold DESTINATION specfold/lib COMPONENT python)
   install(TARGETS specfold_command DESTINATION specfold/bin COMPONENT python)
+  install(TARGETS sycl-post-link DESTINATION specfold/libexec COMPONENT python)
 endif()

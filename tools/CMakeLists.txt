@@ -19,3 +19,4 @@ add_executable(sycl-post-link sycl_post_link.cpp)
 target_link_libraries(sycl-post-link PRIVATE specfold_post_link_command)
 set_target_properties(sycl-post-link PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/specfold)
+add_dependencies(specfold_command sycl-post-link)
