@@ -99,6 +99,10 @@ class _Bundle:
         return Constants(self._source)
 
     @property
+    def contains_specialization_constants(self) -> bool:
+        return len(self.constants) != 0
+
+    @property
     def native_specialization_constant(self) -> bool:
         """True when there are constants and none came as an emulated one."""
         return self._source.native_constants()
