@@ -51,8 +51,10 @@ llvm::GlobalVariable* redeclare(llvm::GlobalVariable& old, TypeMap& types) {
 }
 
 llvm::Function* redeclare(llvm::Function& old, TypeMap& types) {
-  auto* function = llvm::Function::Create(types.of(old), old.getLinkage(), "", old.getParent());
-  function->takeName(&old);
+  // An intrinsic is known for one only if it has its name from the start.
+  const std::string name = old.getName().str();
+  old.setName("");
+  auto* function = llvm::Function::Create(types.of(old), old.getLinkage(), name, old.getParent());
   function->setAttributes(old.getAttributes());
   return function;
 }

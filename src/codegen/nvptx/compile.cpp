@@ -9,6 +9,7 @@
 #include "support/files.hpp"
 #include "translate/translate.hpp"
 
+#include <llvm/IR/OptBisect.h>
 #include <llvm/Target/TargetMachine.h>
 
 #include <bit>
@@ -31,6 +32,14 @@ constexpr std::string_view optimize =
 constexpr std::string_view clean_up = "function(sroa,simplifycfg,early-cse,instcombine<no-verify-"
                                       "fixpoint>,adce,simplifycfg),globaldce";
 constexpr std::string_view finish = "function(early-cse<memssa>,infer-alignment)";
+
+/// Skips the back end's passes that take a third of its time to do what the driver does anyway.
+struct SkipRedundantPasses final : llvm::OptPassGate {
+  bool isEnabled() const override { return true; }
+  bool shouldRunPass(llvm::StringRef pass, llvm::StringRef /*unit*/) const override {
+    return pass != "Straight line strength reduction" && pass != "Nary reassociation";
+  }
+};
 
 unsigned sub_group_size(const translate::Translation& translation) {
   const unsigned size = translation.required_sub_group_size.value_or(warp_size);
@@ -142,7 +151,9 @@ private:
 
 Program compile(const Request& request, const Target& target, Output output) {
   Program program;
+  SkipRedundantPasses gate;
   llvm_host::with_context(errc::build, [&](llvm::LLVMContext& context) {
+    context.setOptPassGate(gate);
     program = Pipeline(request, target, context).run(output);
   });
   return program;

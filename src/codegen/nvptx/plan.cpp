@@ -94,6 +94,7 @@ public:
 
   /// Work-items are so short that waiting for memory or at barriers dominates.
   bool is_brief() const { return !loops_; }
+  bool forks() const { return !variance_->forks.empty(); }
   bool shares_loads() const { return 4 * shared_loads_ > loads_; }
 
   unsigned copies_to_fill_memory() const {
@@ -238,8 +239,11 @@ std::optional<Coarsening> plan_for_items(llvm::Function& kernel, const llvm::Loo
   const unsigned usable = facts.whole_tiles | facts.long_dimensions;
   if (has_bit(usable, 0)) {
     const Candidate columns(kernel, loops, Kind::neighbours, 0);
-    if (const auto plan = columns.with(columns.copies_to_widen());
-        plan && columns.is_brief() && plan->copies >= std::min(columns.copies_to_widen(), 4U))
+    const unsigned wanted = columns.copies_to_widen();
+    // Where there are many rows, a test for their ends would part the copies in most warps.
+    const bool suits = wanted > 1 && columns.is_brief() && (usable == 1 || !columns.forks());
+    if (const auto plan = columns.with(wanted);
+        suits && plan && plan->copies >= std::min(wanted, 4U))
       return plan;
   }
   // Adjacent rows leave a warp's accesses as they were, and often read the same data.
