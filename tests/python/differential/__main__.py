@@ -43,7 +43,7 @@ def run_seeds(tester: Tester, seeds: range) -> int:
             counts["mismatched"] += bool(faults)
             for way, fault in faults.items():
                 print(f"{case.launch.seed}: {way}: {fault}", flush=True)
-        if (start + BATCH) % 500 == 0 or start + BATCH >= seeds.stop:
+        if (start + BATCH) % 100 == 0 or start + BATCH >= seeds.stop:
             print(", ".join(f"{count} {what}" for what, count in counts.items()), flush=True)
     return int(counts["mismatched"] > 0)
 

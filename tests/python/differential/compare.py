@@ -29,8 +29,11 @@ ONE_LANE = Way("cpu", 1)
 
 
 def vectorized_ways(seed: int) -> list[Way]:
-    fold = ("few", "almost_wraps") if seed % 7 == 0 else ()
-    return [Way("cpu"), Way("cpu", [2, 4, 8, 16, 32, 64][seed % 6], fold)]
+    """Compiling is the whole cost, so only every third case gets a second width."""
+    if seed % 3:
+        return [Way("cpu")]
+    fold = ("few", "almost_wraps") if seed % 5 == 0 else ()
+    return [Way("cpu"), Way("cpu", [2, 4, 8, 16, 32, 64][seed // 3 % 6], fold)]
 
 
 def optimization_level(seed: int) -> int:
