@@ -22,6 +22,9 @@ namespace {
 using backend::Extents;
 
 constexpr std::uint64_t preferred_group_size = 256;
+constexpr std::uint64_t cpu_row_length = 64;
+/// From here on, a launch repays code of its own and has groups enough for every thread.
+constexpr std::uint64_t long_launch_items = 1 << 17;
 /// Leaves room to round a range up to whole groups.
 constexpr std::uint64_t max_work_items = INT64_MAX;
 
@@ -89,14 +92,35 @@ std::uint64_t best_divisor(std::uint64_t extent, std::uint64_t limit) {
   return size;
 }
 
+bool is_long(const Geometry& geometry) {
+  return geometry.global[0] * geometry.global[1] * geometry.global[2] >= long_launch_items;
+}
+
+bool divides(const Geometry& geometry) {
+  return std::ranges::equal(
+      geometry.global, geometry.group,
+      [](std::uint64_t range, std::uint64_t group) { return range % group == 0; });
+}
+
+/// Sizes that suit a GPU, such as 8 by 8, leave most of a CPU's lanes idle. Where the kernel cannot
+/// tell, neighbouring groups are run as one, which keeps the height of the caller's tile.
+void merge_narrow_groups(Geometry& geometry) {
+  if (geometry.group[0] >= cpu_row_length / 2 || geometry.global[0] < cpu_row_length ||
+      geometry.group[1] * geometry.group[2] > preferred_group_size / 8 || !is_long(geometry))
+    return;
+  geometry.group[0] = cpu_row_length;
+  geometry.ragged = !divides(geometry);
+}
+
 void choose_group(Geometry& geometry, const FrozenKernel& kernel, const backend::Device& device,
                   std::size_t max_group_size) {
   if (!kernel.traits.observes_groups) {
     if (const std::optional<Extents> free = device.free_group_size(geometry.global)) {
       geometry.group = *free;
-      // Even where it divides, so that the next extent finds its code compiled.
-      geometry.ragged = geometry.group_items() <= max_group_size;
-      if (geometry.ragged) return;
+      // A short launch is ragged even if it divides, so that the next extent finds its code there.
+      geometry.ragged = !is_long(geometry) || !divides(geometry);
+      if (geometry.group_items() <= max_group_size) return;
+      geometry.ragged = false;
     }
   }
   std::uint64_t room = std::min<std::uint64_t>(preferred_group_size, max_group_size);
@@ -132,8 +156,11 @@ Geometry plan(const NdRange& range, const FrozenKernel& kernel, const backend::D
     return geometry;
   }
   check_group(geometry, device.info(), max_group_size);
-  if (wastes_lanes(geometry) && !kernel.traits.observes_groups && !kernel.info.required_group_size)
+  if (kernel.traits.observes_groups || kernel.info.required_group_size) return geometry;
+  if (wastes_lanes(geometry))
     choose_group(geometry, kernel, device, max_group_size);
+  else if (device.info().backend == Backend::cpu && !kernel.traits.synchronizes)
+    merge_narrow_groups(geometry);
   return geometry;
 }
 

@@ -80,7 +80,7 @@ SPECFOLD_DEVICE_SUITE(Ranges);
 TEST_P(Ranges, RunEachWorkItemOnce) {
   const Kernel count = kernel("count_items");
   for (const Range& range :
-       {Range{1}, Range{65537}, Range{131, 257}, Range{7, 1009}, Range{3, 5, 7}}) {
+       {Range{1}, Range{65537}, Range{131, 257}, Range{512, 256}, Range{7, 1009}, Range{3, 5, 7}}) {
     std::size_t items = 1;
     for (std::size_t d = 0; d < range.dimensions(); ++d) items *= range[d];
     std::vector<int> expected(items, 1);
@@ -177,6 +177,19 @@ TEST_P(Specializations, ShareVariablesWithinABundle) {
   EXPECT_EQ(total_of(first), 42);
   EXPECT_EQ(total_of(second), 40);
   EXPECT_EQ(total_of(join(std::array{first})), 42);
+}
+
+TEST(NarrowGroups, AreMergedWhereTheKernelCannotTell) {
+  const Queue queue("cpu");
+  const Kernel count = kernels().build(queue.device()).get_kernel("count_items");
+  for (const std::size_t width : {512, 524}) {
+    std::vector<int> expected(width * 256, 1);
+    expected.resize(expected.size() + 64);
+    std::vector<int> counts(expected.size());
+    queue.launch(count, {{width, 256}, {4, 4}}, counts.data()).wait();
+    EXPECT_TRUE(counts == expected);
+    EXPECT_GT(count.report().vector_width, 4);
+  }
 }
 
 TEST(Variants, AreCapped) {
