@@ -43,3 +43,16 @@ def test_division_by_the_lane_number_where_it_is_not_zero(run):
     """
     d = IDS % GROUP
     np.testing.assert_array_equal(run(body, 1001)[0], 1001 % np.maximum(d, 1))
+
+
+def test_switch_on_a_value_of_three_bits(run):
+    body = """
+        switch ((ulong)(i + u) % 7) {
+          case 2: a[i] = 1; break;
+          case 6: b[i] += 2; break;
+          default: c[i] -= i;
+        }
+    """
+    choice = (IDS + 3) % 7
+    expected = [choice == 2, 2 * (choice == 6), -IDS * ~np.isin(choice, [2, 6])]
+    np.testing.assert_array_equal(run(body, 3), expected)

@@ -234,6 +234,22 @@ void make_moves_generic(llvm::Function& function) {
   }
 }
 
+/// Optimizers narrow a selector to as few bits as they can, and drivers crash on less than a byte.
+void widen_selector(llvm::SwitchInst& choice) {
+  llvm::Value* narrow = choice.getCondition();
+  const unsigned width = narrow->getType()->getIntegerBitWidth();
+  if (width > 64 || (width >= 8 && llvm::isPowerOf2_32(width))) return;
+  Builder b(&choice);
+  llvm::IntegerType* type = b.getIntNTy(width > 32 ? 64 : 32);
+  auto* truncation = llvm::dyn_cast<llvm::TruncInst>(narrow);
+  choice.setCondition(
+      b.CreateAnd(b.CreateZExtOrTrunc(truncation ? truncation->getOperand(0) : narrow, type),
+                  llvm::maxUIntN(width)));
+  for (const auto& option : choice.cases())
+    option.setValue(llvm::ConstantInt::get(type, option.getCaseValue()->getZExtValue()));
+  if (truncation && truncation->use_empty()) truncation->eraseFromParent();
+}
+
 void cast_incoming_values(llvm::PHINode& phi) {
   for (unsigned i = 0; i < phi.getNumIncomingValues(); ++i) {
     llvm::Value* value = phi.getIncomingValue(i);
@@ -268,8 +284,10 @@ void prepare_for_spirv(llvm::Function& function) {
       instruction.replaceAllUsesWith(replacement);
       instruction.eraseFromParent();
     }
-  for (llvm::BasicBlock& block : function)
+  for (llvm::BasicBlock& block : function) {
+    if (auto* choice = llvm::dyn_cast<llvm::SwitchInst>(&block.back())) widen_selector(*choice);
     for (llvm::PHINode& phi : block.phis()) cast_incoming_values(phi);
+  }
 }
 
 } // namespace specfold::postlink
