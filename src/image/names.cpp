@@ -42,6 +42,7 @@ std::string source_name(std::string_view raw_name) {
                                                : demangler.finishDemangle(nullptr, nullptr));
   if (!text) return std::string(raw_name);
   std::string name = text.get();
+  if (name.size() > 8 * mangled.size() + 1024) return std::string(raw_name);
   erase_all(name, "typeinfo name for "); // A SYCL kernel is named by a type.
   erase_all(name, "(anonymous namespace)::");
   return name;

@@ -120,7 +120,7 @@ private:
                      static_cast<std::uint32_t>(types_.size(constant.type)),
                      static_cast<std::uint32_t>(types_.alignment(constant.type))};
       info.default_value.resize(info.layout.size);
-      spend(info.layout.size / 64);
+      spend((info.layout.size + name.size() + module_.name(constant.type).size()) / 64);
       if (!append_leaves(constant, constant.type, 0, info) || info.ids.empty()) return std::nullopt;
       return info;
     } catch (const Error&) {
@@ -168,11 +168,19 @@ void find_readers(const Module& module, std::vector<ConstantInfo>& constants) {
   for (ConstantInfo& constant : constants)
     for (const std::uint32_t id : constant.ids) owners[id].push_back(&constant);
   UseGraph graph(module);
-  for (const EntryPoint& kernel : module.entry_points())
-    for (const std::uint32_t id : graph.spec_ids_of(kernel))
-      for (ConstantInfo* constant : owners[id])
-        if (constant->kernels.empty() || constant->kernels.back() != kernel.name)
-          constant->kernels.emplace_back(kernel.name);
+  std::uint64_t bytes = 0;
+  for (const EntryPoint& kernel : module.entry_points()) {
+    std::set<ConstantInfo*> read;
+    for (const std::uint32_t id : graph.spec_ids_of(kernel)) {
+      read.insert(owners[id].begin(), owners[id].end());
+      bytes += owners[id].size();
+    }
+    bytes += read.size() * (sizeof(std::string) + kernel.name.size());
+    if (bytes > limits::reflection_bytes)
+      fail(errc::invalid, "listing the constants' readers takes over {} bytes, the limit",
+           limits::reflection_bytes);
+    for (ConstantInfo* constant : read) constant->kernels.emplace_back(kernel.name);
+  }
 }
 
 } // namespace

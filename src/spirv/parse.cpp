@@ -192,7 +192,10 @@ private:
   void decorate(Id target, const Decoration& decoration) {
     if (++decoration_count_ > limits::decorations)
       fail(errc::invalid, "the module has over {} decorations, the limit", limits::decorations);
-    contents_->decorations[target].push_back(decoration);
+    std::vector<Decoration>& list = contents_->decorations[target];
+    if (list.size() == limits::decorations_of_one_id)
+      fail(errc::invalid, "%{} has over {} decorations, the limit", target, list.size());
+    list.push_back(decoration);
   }
 
   void apply_groups() {

@@ -35,7 +35,7 @@ private:
   }
 
   void scan(const Instruction& instruction) {
-    ++reach_.instructions;
+    reach_.steps += 1 + module_.decorations(instruction.result).size();
     if (instruction.type != 0) use(instruction.type);
     find_id_operands(module_, instruction, positions_);
     for (const std::uint32_t position : positions_) use(instruction.operands[position]);
@@ -52,6 +52,7 @@ private:
   }
 
   void use(Id id) {
+    ++reach_.steps;
     const Instruction* definition = module_.find(id);
     if (!definition) return meet_unknown(fmt::format("the instruction that defines %{}", id));
     const std::span<const Instruction> globals = module_.globals();

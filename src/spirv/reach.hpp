@@ -11,7 +11,7 @@ struct Reach {
   std::vector<const Instruction*> instruction_sets;
   /// Names an instruction whose operands are unknown, so that the lists may be short.
   std::string unknown;
-  std::size_t instructions = 0;
+  std::size_t steps = 0; ///< That the walk took.
 
   /// Visits the globals, then the functions with their parameters and bodies.
   template <class Visit> void for_each(Visit visit) const {

@@ -1,10 +1,10 @@
 #include "spirv/reflect.hpp"
 
-#include "specfold/error.hpp"
 #include "spirv/grammar.hpp"
 #include "spirv/limits.hpp"
 #include "spirv/pointers.hpp"
 #include "spirv/types.hpp"
+#include "support/fail.hpp"
 
 #include <algorithm>
 
@@ -94,7 +94,9 @@ void reflect_modes(const Module& module, const EntryPoint& kernel, KernelInfo& i
   }
 }
 
-KernelInfo reflect_signature(const Module& module, Types& types, const EntryPoint& kernel) {
+/// `bytes` counts what has been described so far, apart from the leaves.
+KernelInfo reflect_signature(const Module& module, Types& types, const EntryPoint& kernel,
+                             std::uint64_t& bytes) {
   KernelInfo info{.name = std::string(kernel.name), .raw_name = std::string(kernel.name)};
   const Function& function = module.function(kernel.function);
   const Function& inner = unwrap(module, function);
@@ -103,6 +105,11 @@ KernelInfo reflect_signature(const Module& module, Types& types, const EntryPoin
     info.parameters.push_back(reflect_parameter(module, types, parameter));
     info.parameters.back().name = name.empty() ? module.name(inner.parameters[index].result) : name;
     ++index;
+    const Parameter& added = info.parameters.back();
+    bytes += sizeof added + added.name.size() + added.layout.spelling.size();
+    if (bytes + (sizeof(Leaf) * types.members_visited()) > limits::reflection_bytes)
+      fail(errc::invalid, "describing the kernels' parameters takes over {} bytes, the limit",
+           limits::reflection_bytes);
   }
   reflect_modes(module, kernel, info);
   return info;
@@ -168,21 +175,23 @@ bool synchronizes(const Module& module, const Instruction& instruction) {
 
 KernelInfo reflect_kernel(const Module& module, const EntryPoint& kernel) {
   Types types(module);
-  KernelInfo info = reflect_signature(module, types, kernel);
+  std::uint64_t bytes = 0;
+  KernelInfo info = reflect_signature(module, types, kernel, bytes);
   clear_unwritten(module, find_reach(module, kernel), info);
   return info;
 }
 
 std::vector<KernelInfo> reflect_kernels(const Module& module) {
-  const std::size_t budget = (4 * module.words().size()) + (1 << 20);
+  const std::size_t budget = (4 * module.words().size()) + (1 << 22);
   std::size_t visited = 0;
+  std::uint64_t bytes = 0;
   Types types(module);
   std::vector<KernelInfo> kernels;
   for (const EntryPoint& kernel : module.entry_points()) {
-    kernels.push_back(reflect_signature(module, types, kernel));
+    kernels.push_back(reflect_signature(module, types, kernel, bytes));
     if (visited > budget) continue;
     const Reach reach = find_reach(module, kernel);
-    visited += reach.instructions;
+    visited += reach.steps;
     clear_unwritten(module, reach, kernels.back());
   }
   return kernels;

@@ -156,6 +156,7 @@ Layout Types::layout(Id type) {
 }
 
 void Types::append_leaves(Id type, std::uint64_t offset, Layout& layout, std::size_t& budget) {
+  ++members_visited_;
   if (budget-- == 0) fail(errc::invalid, "type {} has too many members", layout.spelling);
   if (const std::optional<ScalarType> scalar = scalar_type(module_, type))
     layout.leaves.push_back({*scalar, static_cast<std::uint32_t>(offset)});

@@ -35,6 +35,8 @@ public:
 
   /// Throws for a type that is larger than `limits::value_bytes`.
   Layout layout(Id type);
+  /// How many members all calls of `layout` have visited.
+  std::uint64_t members_visited() const { return members_visited_; }
   /// As in "f32x4", "{i32, [3 x f32]}" or "global f32*"; shortened when very long.
   std::string spelling(Id type) const;
 
@@ -53,6 +55,7 @@ private:
 
   Module module_;
   std::unordered_map<Id, Shape> shapes_;
+  std::uint64_t members_visited_ = 0;
 };
 
 } // namespace specfold::spirv
