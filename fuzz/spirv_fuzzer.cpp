@@ -1,0 +1,52 @@
+#include "fuzzer.hpp"
+#include "image/image.hpp"
+#include "spirv/reflect.hpp"
+#include "spirv/variables.hpp"
+#include "translate/translate.hpp"
+
+#include <llvm/IR/LLVMContext.h>
+#include <llvm/IR/Module.h>
+
+// LLVM's libraries are not instrumented, so they never lift the poison that its inline allocators
+// lay when compiled here.
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+extern "C" __attribute__((visibility("default"))) const char* __asan_default_options() {
+  return "allow_user_poisoning=0:quarantine_size_mb=32:malloc_context_size=4";
+}
+
+namespace specfold::fuzz {
+namespace {
+
+/// The header's last word is unused, so it can choose the value of every constant.
+spirv::SpecValues values_for(const image::Image& image) {
+  const auto chosen = static_cast<std::int32_t>(image.module.words()[4]);
+  spirv::SpecValues values;
+  for (const ConstantInfo& constant : image.constants)
+    if (chosen != 0) values[constant.ids.front()] = chosen;
+  return values;
+}
+
+void build(const spirv::Module& module, const spirv::EntryPoint& kernel,
+           const spirv::SpecValues& values) {
+  spirv::Module part = spirv::freeze(spirv::extract_kernel(module, kernel), values);
+  if (spirv::has_program_variables(part))
+    part = spirv::ProgramVariables(module, values).bind(kernel, part);
+  spirv::reflect_kernel(part, part.entry_points().front());
+  spirv::kernel_traits(part, part.entry_points().front());
+  llvm::LLVMContext context;
+  translate::translate(part, context);
+}
+
+} // namespace
+
+void test(std::span<const std::byte> input) {
+  constexpr std::size_t most_kernels = 4;
+  const image::Image image = image::make_image(spirv::Module::parse(input));
+  const spirv::SpecValues values = values_for(image);
+  allow_refusal([&] { spirv::freeze(spirv::set_defaults(image.module, values), {}); });
+  const std::span<const spirv::EntryPoint> kernels = image.module.entry_points();
+  for (const spirv::EntryPoint& kernel : kernels.first(std::min(kernels.size(), most_kernels)))
+    allow_refusal([&] { build(image.module, kernel, values); });
+}
+
+} // namespace specfold::fuzz
