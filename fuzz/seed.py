@@ -19,12 +19,13 @@ LARGEST_MODULE = 16 << 10
 
 def modules(folders: list[Path]) -> Iterator[bytes]:
     """Each kernel of each module, alone."""
-    for path in sorted(path for folder in folders for path in folder.rglob("*.spv")):
+    for path in sorted(path for folder in folders for path in folder.rglob("*.spv*")):
         try:
-            parts = [part.binary for part in sf.load(path.read_bytes()).split()]
+            source = sf.load(path)
+            parts = [part.binary for part in [*source.to_spirv(), *source.split()]]
         except sf.Error:
-            parts = []
-        yield from (part for part in [path.read_bytes(), *parts] if len(part) <= LARGEST_MODULE)
+            continue  # Some tests are of bad modules.
+        yield from (part for part in parts if len(part) <= LARGEST_MODULE)
 
 
 def arrays() -> Iterator[bytes]:

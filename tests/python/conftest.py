@@ -91,12 +91,15 @@ def opencl(pytestconfig):
 
 
 @pytest.fixture(scope="session")
-def spvasm(tmp_path_factory):
+def spvasm(tmp_path_factory, pytestconfig):
     """spvasm(text) gives the InputBundle of a module in SPIR-V's assembly language."""
     path = tmp_path_factory.mktemp("spvasm") / "module.spvasm"
 
     def spvasm(text):
         path.write_text(text)
+        if folder := pytestconfig.getoption("spirv_folder"):  # For the fuzzer's corpus.
+            Path(folder).mkdir(parents=True, exist_ok=True)
+            shutil.copy(path, Path(folder, f"{hashlib.sha256(text.encode()).hexdigest()}.spvasm"))
         return sf.load(path)
 
     return spvasm
