@@ -8,7 +8,7 @@ namespace {
 
 std::string_view format_of(const Options& options) {
   if (!options.emit.empty()) return options.emit;
-  const std::filesystem::path extension = std::filesystem::path(options.output).extension();
+  const std::string extension = lower_case_extension(options.output);
   if (extension == ".spv") return "spirv";
   if (extension == ".spvasm") return "spvasm";
   if (extension == ".ll") return "llvm";

@@ -132,6 +132,7 @@ void print_constants(const InputBundle& bundle) {
 void inspect_command(const Options& options) {
   const InputBundle bundle = options.input.load();
   if (!options.json) {
+    if (bundle.kernels().empty()) fmt::print("no kernels\n");
     for (const KernelInfo& kernel : bundle.kernels()) print_kernel(kernel);
     return print_constants(bundle);
   }

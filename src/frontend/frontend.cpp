@@ -11,7 +11,7 @@ namespace specfold::frontend {
 
 Loaded load_file(const std::filesystem::path& path, const SourceOptions& options) {
   const Bytes contents = read_file(path);
-  const std::filesystem::path extension = path.extension();
+  const std::string extension = lower_case_extension(path);
   if (extension == ".cl") return compile_opencl_c(as_text(contents), path, options);
   if (extension == ".table") return {load_table(as_text(contents), path)};
   if (extension != ".spvasm") return {load_code(contents, path)};

@@ -19,7 +19,8 @@ bool is_there(const fs::path& path) {
 }
 
 bool is_llvm_ir(std::span<const std::byte> contents, const fs::path& path) {
-  return postlink::is_bitcode(contents) || path.extension() == ".ll" || path.extension() == ".bc";
+  const std::string extension = lower_case_extension(path);
+  return postlink::is_bitcode(contents) || extension == ".ll" || extension == ".bc";
 }
 
 image::Properties read_properties(const fs::path& path) {

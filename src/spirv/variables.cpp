@@ -136,6 +136,10 @@ private:
           is_struct ? types_.member_offset(type, index(step)) : index(step) * types_.size(member);
       type = member;
     }
+    // LLVM 22's back end passes a count of bytes off as an index, and only the type betrays it.
+    if (types_.spelling(type) != types_.spelling(pointee_of(module_, chain.result)))
+      fail(errc::build, "an initial value reaches {} but is declared {}", types_.spelling(type),
+           types_.spelling(chain.type));
     return offset;
   }
 

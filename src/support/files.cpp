@@ -84,4 +84,11 @@ void FileBatch::commit() {
   staged_.clear();
 }
 
+std::string lower_case_extension(const std::filesystem::path& path) {
+  std::string extension = path.extension();
+  for (char& letter : extension)
+    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
+  return extension;
+}
+
 } // namespace specfold

@@ -34,6 +34,9 @@ private:
   std::vector<Staged> staged_;
 };
 
+/// With its dot.
+std::string lower_case_extension(const std::filesystem::path& path);
+
 inline std::string_view as_text(std::span<const std::byte> bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }

@@ -110,10 +110,10 @@ def test_files_as_editors_save_them(tmp_path):
     folder = tmp_path / 'mes "noyaux" -é $HOME'
     (folder / "en têtes").mkdir(parents=True)
     text = '// Größe → 大\n#include "near.h"\n#include <far.h>\n#define VALUE \\\n NEAR + FAR\n'
-    files = {"-k.cl": text + STORE, "near.h": "#define NEAR 1\n", "en têtes/far.h": "#define FAR 2"}
+    files = {"-k.CL": text + STORE, "near.h": "#define NEAR 1\n", "en têtes/far.h": "#define FAR 2"}
     for name, contents in files.items():
         (folder / name).write_text(contents, "utf-8-sig", newline="\r\n")
-    assert stored(sf.load(folder / "-k.cl", ["-I", str(folder / "en têtes")])) == 3
+    assert stored(sf.load(folder / "-k.CL", ["-I", str(folder / "en têtes")])) == 3
 
 
 def test_a_changed_or_hidden_header_is_never_stale(tmp_path):
