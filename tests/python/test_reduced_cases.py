@@ -56,3 +56,16 @@ def test_switch_on_a_value_of_three_bits(run):
     choice = (IDS + 3) % 7
     expected = [choice == 2, 2 * (choice == 6), -IDS * ~np.isin(choice, [2, 6])]
     np.testing.assert_array_equal(run(body, 3), expected)
+
+
+def test_narrowed_elements_of_wide_vectors(run):
+    body = """
+        ulong3 three = i;
+        uint8 eight = i;
+        for (int k = 0; k < u; ++k) three = three.yzx * 1000 + 1, eight = eight * eight.s76543210;
+        a[i] = (uint)three.z;
+        b[i] = (uchar)eight.s5;
+        c[i] = (ushort)(three.y >> 16);
+    """
+    three = (IDS * 1000 + 1) * 1000 + 1
+    np.testing.assert_array_equal(run(body, 2), [three, IDS**4 % 256, three >> 16])

@@ -175,11 +175,33 @@ llvm::Value* pack_bools(Builder& b, llvm::BitCastInst& cast) {
   return bits;
 }
 
+/// Optimizers truncate an element by recasting its vector, often to a length that SPIR-V lacks.
+llvm::Value* extract_from_recast(Builder& b, llvm::ExtractElementInst& extract) {
+  auto* cast = llvm::dyn_cast<llvm::BitCastInst>(extract.getVectorOperand());
+  if (!cast || !cast->getSrcTy()->isVectorTy()) return nullptr;
+  const unsigned whole = cast->getSrcTy()->getScalarSizeInBits();
+  const unsigned part = cast->getType()->getScalarSizeInBits();
+  if (whole <= part || whole % part != 0) return nullptr;
+  llvm::Value* bit =
+      b.CreateMul(b.CreateZExtOrTrunc(extract.getIndexOperand(), b.getInt32Ty()), b.getInt32(part));
+  llvm::Value* element = b.CreateBitCast(
+      b.CreateExtractElement(cast->getOperand(0), b.CreateUDiv(bit, b.getInt32(whole))),
+      b.getIntNTy(whole));
+  llvm::Value* shift =
+      b.CreateZExtOrTrunc(b.CreateURem(bit, b.getInt32(whole)), element->getType());
+  extract.setOperand(0, llvm::PoisonValue::get(cast->getType()));
+  if (cast->use_empty()) cast->eraseFromParent();
+  return b.CreateBitCast(b.CreateTrunc(b.CreateLShr(element, shift), b.getIntNTy(part)),
+                         extract.getType());
+}
+
 llvm::Value* expand(llvm::Instruction& instruction) {
   Builder b(&instruction);
   if (auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction))
     return expand_intrinsic(b, *call);
   if (auto* cast = llvm::dyn_cast<llvm::BitCastInst>(&instruction)) return pack_bools(b, *cast);
+  if (auto* extract = llvm::dyn_cast<llvm::ExtractElementInst>(&instruction))
+    return extract_from_recast(b, *extract);
   auto* address = llvm::dyn_cast<llvm::GetElementPtrInst>(&instruction);
   if (!address || !address->getType()->isPointerTy() ||
       (address->getNumIndices() == 1 && address->getSourceElementType()->isSingleValueType()))
