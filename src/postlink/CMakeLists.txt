@@ -1,6 +1,6 @@
 specfold_layer(postlink
-  constant_reads.cpp describe.cpp input.cpp load.cpp lower_constants.cpp post_link.cpp split.cpp
-  trial.cpp write_tables.cpp
+  bitcode.cpp constant_reads.cpp describe.cpp input.cpp load.cpp lower_constants.cpp
+  post_link.cpp split.cpp trial.cpp write_tables.cpp
   emit/builtin_variables.cpp emit/calls.cpp emit/emit.cpp emit/function.cpp emit/globals.cpp
   emit/instructions.cpp emit/prepare.cpp emit/requirements.cpp
   opencl/collective.cpp opencl/lower.cpp opencl/numerical.cpp opencl/synchronization.cpp

@@ -1,6 +1,7 @@
 #include "specfold/post_link.hpp"
 
 #include "llvm_host/passes.hpp"
+#include "postlink/bitcode.hpp"
 #include "postlink/constant_reads.hpp"
 #include "postlink/describe.hpp"
 #include "postlink/emit/emit.hpp"
@@ -11,21 +12,9 @@
 #include "support/files.hpp"
 
 #include <llvm/ADT/StringSet.h>
-#include <llvm/Bitcode/BitcodeWriter.h>
-#include <llvm/IR/InstIterator.h>
-#include <llvm/IR/IntrinsicInst.h>
 
 namespace specfold::postlink {
 namespace {
-
-/// The tools that follow are built on an older LLVM, which does not know these forms.
-void keep_readable_by_dpcpp(llvm::Module& module) {
-  for (llvm::Function& function : llvm::make_early_inc_range(module)) {
-    function.removeFnAttr(llvm::Attribute::NoCreateUndefOrPoison);
-    for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function)))
-      if (instruction.isLifetimeStartOrEnd()) instruction.eraseFromParent();
-  }
-}
 
 Bytes to_bytes(std::span<const std::byte> bytes) { return {bytes.begin(), bytes.end()}; }
 
@@ -38,11 +27,7 @@ Bytes write_code(llvm::Module& module, PostLinkOptions::Format format) {
       fail(errc::feature_not_supported, "'{}': {}", refusal.entry_point, refusal.reason);
     return to_bytes(std::as_bytes(emitted.module.words()));
   }
-  llvm::SmallVector<char, 0> buffer;
-  llvm::BitcodeWriter writer(buffer);
-  writer.writeModule(module);
-  writer.writeStrtab();
-  return to_bytes(std::as_bytes(std::span(buffer)));
+  return write_bitcode(module);
 }
 
 class PostLinker {
@@ -68,7 +53,7 @@ public:
 
 private:
   void finish(Part& part, bool has_defaults) {
-    keep_readable_by_dpcpp(*part.module);
+    remove_newer_hints(*part.module);
     remove_unused_globals(*part.module);
     check_undefined_functions(*part.module);
     PostLinkImage& image = result_.images.emplace_back();

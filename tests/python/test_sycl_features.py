@@ -80,8 +80,8 @@ def objects(tmp_path_factory):
     if not shutil.which("icpx"):
         pytest.skip("icpx is not on the path")
     folder = tmp_path_factory.mktemp("icpx")
-    sources = [FIXTURES / "drop_in.cpp", FIXTURES / "features.cpp"]
-    command("icpx", "-fsycl", "-fp-model=precise", "-c", *sources, folder=folder)
+    for source, *flags in ("drop_in.cpp", "-O2"), ("features.cpp", "-O1", "-g"):
+        command("icpx", "-fsycl", "-fp-model=precise", *flags, "-c", FIXTURES / source, folder=folder)
     return folder
 
 
