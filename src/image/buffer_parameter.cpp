@@ -98,6 +98,20 @@ bool ends_in_pointer_to_bytes(const KernelInfo& kernel) {
          kernel.parameters.back().element == ScalarType::i8;
 }
 
+/// Khronos's translator wraps each kernel around a function of the same name. Drivers take the two
+/// for one, and crash if their parameters differ.
+std::unordered_set<Id> find_namesakes(const spirv::Module& module, const std::set<Id>& kernels) {
+  std::unordered_set<Id> namesakes;
+  for (const spirv::EntryPoint& entry : module.entry_points()) {
+    if (!kernels.contains(entry.function)) continue;
+    for (const Instruction& call : module.function(entry.function).body)
+      if (call.opcode == OpFunctionCall && module.name(call.operand(0)) == entry.name &&
+          !module.function(call.operand(0)).body.empty())
+        namesakes.insert(call.operand(0));
+  }
+  return namesakes;
+}
+
 /// The parameter lives on as a null constant with the same ID.
 spirv::Module without_last_parameters(const spirv::Module& module, const std::set<Id>& kernels) {
   Id bound = module.bound();
@@ -121,12 +135,14 @@ spirv::Module without_last_parameters(const spirv::Module& module, const std::se
     removed.insert(kernel.parameters.back().result);
   }
 
+  const std::unordered_set<Id> made_anonymous = find_namesakes(module, kernels);
   spirv::Writer out;
   bool declared = false;
   spirv::for_each_instruction(module, [&](const Instruction& instruction) {
     if (instruction.opcode == OpFunction && !std::exchange(declared, true)) out.add(declarations);
     const bool annotates = instruction.opcode == OpDecorate || instruction.opcode == OpName;
     if (removed.contains(annotates ? instruction.operand(0) : instruction.result)) return;
+    if (annotates && made_anonymous.contains(instruction.operand(0))) return;
     if (const auto type = new_types.find(instruction.result); type != new_types.end())
       out.add(OpFunction,
               {instruction.type, instruction.result, instruction.operand(0), type->second});
