@@ -16,6 +16,7 @@ void stream_stores(std::byte* to, std::size_t bytes) {
   using Vector = int __attribute__((vector_size(16)));
   for (Vector& vector : std::span(reinterpret_cast<Vector*>(to), bytes / sizeof(Vector)))
     __builtin_nontemporal_store(Vector{1, 2, 3, 4}, &vector);
+  benchmark::ClobberMemory();
 }
 
 void streaming_loop(benchmark::State& state) {
@@ -25,11 +26,14 @@ void streaming_loop(benchmark::State& state) {
   const unsigned count = device.info().compute_units;
   const std::size_t share = fill_bytes / count / 64 * 64;
   stream_stores(start, fill_bytes);
-  for ([[maybe_unused]] const auto turn : state) {
+  const auto repeat = [&](unsigned index) {
+    for (auto turn = state.max_iterations; turn != 0; --turn)
+      stream_stores(start + (index * share), share);
+  };
+  while (state.KeepRunningBatch(state.max_iterations)) {
     std::vector<std::jthread> threads;
-    for (unsigned i = 1; i < count; ++i)
-      threads.emplace_back(stream_stores, start + (i * share), share);
-    stream_stores(start, share);
+    for (unsigned index = 1; index < count; ++index) threads.emplace_back(repeat, index);
+    repeat(0);
   }
   state.SetBytesProcessed(state.iterations() * fill_bytes);
 }
@@ -38,7 +42,8 @@ void fill(benchmark::State& state) {
   const Queue queue("cpu");
   const Memory memory = queue.allocate(fill_bytes);
   Bytes pattern(state.range());
-  pattern.front() = std::byte{1};
+  // Cache lines of zeros are written faster on some processors.
+  for (std::size_t i = 0; i < pattern.size(); ++i) pattern[i] = static_cast<std::byte>(i + 1);
   const auto run = [&] { queue.fill_bytes(memory, pattern, fill_bytes / pattern.size()).wait(); };
   run();
   for ([[maybe_unused]] const auto turn : state) run();
