@@ -229,7 +229,7 @@ def test_exit_with_work_in_flight(host, device):
         for turn in range({100 if device.backend == "cpu" else 2}):
             in_child(lambda: leave_work(turn % 2))
     """
-    host(script, device.id)
+    host(script, device.id, POCL_KERNEL_CACHE=0)  # So that PoCL is still compiling at exit.
 
 
 def test_running_out_of_memory_is_an_error(host):

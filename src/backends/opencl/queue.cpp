@@ -2,7 +2,7 @@
 
 #include "backends/opencl/event.hpp"
 #include "backends/opencl/executable.hpp"
-#include "specfold/error.hpp"
+#include "backends/opencl/progress.hpp"
 #include "support/threads.hpp"
 
 #include <bit>
@@ -15,40 +15,6 @@ namespace {
 constexpr std::size_t max_transfer_bytes = std::size_t{1} << 30;
 constexpr std::size_t max_native_pattern = 128;
 constexpr std::size_t seed_bytes = std::size_t{64} << 10;
-
-/// What a queue shares with the threads that follow other devices' events for it.
-class Progress {
-public:
-  void submitted(EventPtr event) {
-    const std::scoped_lock lock(mutex_);
-    last_ = std::move(event);
-  }
-
-  void failed(std::exception_ptr failure) {
-    const std::scoped_lock lock(mutex_);
-    if (!failure_) failure_ = std::move(failure);
-  }
-
-  bool finish(Timeout timeout) {
-    std::unique_lock lock(mutex_);
-    const EventPtr last = last_;
-    lock.unlock();
-    try {
-      if (last && !last->wait(timeout)) return false;
-    } catch (const Error&) {
-      failed(std::current_exception());
-    }
-    lock.lock();
-    if (last_ == last) last_ = nullptr;
-    if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
-    return true;
-  }
-
-private:
-  std::mutex mutex_;
-  EventPtr last_;
-  std::exception_ptr failure_;
-};
 
 class OpenclQueue final : public Queue {
 public:
@@ -179,7 +145,7 @@ private:
 
   const Context& context_;
   Owned<cl_command_queue> handle_;
-  const std::shared_ptr<Progress> progress_ = std::make_shared<Progress>();
+  const std::shared_ptr<Progress> progress_ = Progress::create();
 };
 
 } // namespace
