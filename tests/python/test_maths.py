@@ -300,6 +300,8 @@ def results(opencl):
 
     @functools.cache
     def results(device, type_name, vector_width=0):
+        if not device.has_fp64 or (type_name == "half" and not device.has_fp16):
+            pytest.skip(f"{device.id} cannot compute in {type_name} and store doubles")
         functions, given = FUNCTIONS_OF[type_name], inputs_of(type_name)
         lines = [f"out[{row} * size + i] = {f.call};" for row, f in enumerate(functions)]
         source = """
