@@ -1,5 +1,6 @@
 specfold_layer(translate
-  arithmetic.cpp builtins.cpp collective.cpp composite.cpp control_flow.cpp conversion.cpp
+  arithmetic.cpp builtins.cpp collective.cpp complex.cpp
+  composite.cpp control_flow.cpp conversion.cpp
   emit.cpp imports.cpp instructions.cpp logic.cpp memory.cpp opencl_decomposition.cpp
   opencl_geometry.cpp opencl_integer.cpp opencl_maths.cpp opencl_printf.cpp opencl_vector.cpp
   operation.cpp reader.cpp refusals.cpp sub_group.cpp synchronization.cpp translate.cpp types.cpp

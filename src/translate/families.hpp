@@ -88,6 +88,8 @@ Value* bfloat_to_float(Builder& builder, Value* value);
 Value* exponent_argument(const Operation& op, std::size_t index);
 
 // opencl_decomposition.cpp
+/// What `frexp` gives as the exponent.
+Value* exponent_of(Builder& builder, Value* x);
 Value* scale_by_power_of_two(Builder& builder, Value* x, Value* exponent);
 
 } // namespace specfold::translate

@@ -2,6 +2,7 @@
 // of the rest of C's library. Also the few of OpenCL C's that LLVM's SPIR-V back end leaves.
 
 #include "spirv/grammar.hpp"
+#include "translate/complex.hpp"
 #include "translate/families.hpp"
 
 #include <fmt/core.h>
@@ -66,6 +67,12 @@ Value* divide_with_remainder(const Operation& op) {
 /// `name` is that of the function for doubles.
 Outcome c_maths(const Operation& op, llvm::StringRef name) {
   Builder& b = op.builder;
+  if (name == "cabs" || name == "carg") {
+    op.require(op.type->isFloatingPointTy(), "its result must be a scalar float");
+    Value* x = b.CreateLoad(op.type, op.pointer(0));
+    Value* y = b.CreateLoad(op.type, b.CreateConstInBoundsGEP1_32(op.type, op.pointer(0), 1));
+    return math(b, name == "cabs" ? "hypot" : "atan2", {y, x});
+  }
   if (name == "scalbln") {
     Value* exponent = op.value(1, b.getInt64Ty());
     exponent = b.CreateBinaryIntrinsic(llvm::Intrinsic::smax, exponent, whole(exponent, INT16_MIN));
@@ -87,6 +94,20 @@ Outcome c_maths(const Operation& op, llvm::StringRef name) {
     if (spirv::find_opencl_syntax(code)->name == standard)
       return translate_opencl(op, static_cast<OpenClFunction>(code));
   return std::nullopt;
+}
+
+/// `__mulsc3` and its kin take the parts of two complex numbers, and return through a pointer.
+Outcome complex_function(const Operation& op, llvm::StringRef name) {
+  const bool multiplies = name == "__mulsc3" || name == "__muldc3";
+  if (!multiplies && name != "__divsc3" && name != "__divdc3") return std::nullopt;
+  Builder& b = op.builder;
+  Type* type = name.ends_with("sc3") ? b.getFloatTy() : b.getDoubleTy();
+  const Complex left{op.value(1, type), op.value(2, type)};
+  const Complex right{op.value(3, type), op.value(4, type)};
+  const Complex result =
+      multiplies ? complex_product(b, left, right) : complex_quotient(b, left, right);
+  b.CreateStore(result.real, op.pointer(0));
+  return b.CreateStore(result.imaginary, b.CreateConstInBoundsGEP1_32(type, op.pointer(0), 1));
 }
 
 /// Both take their argument by reference.
@@ -153,7 +174,8 @@ Value* translate_import(const Operation& op, std::string_view full_name) {
     return translate_opencl(op, OpenCLLIB::SAbs);
   if (name == "div" || name == "ldiv" || name == "lldiv") return divide_with_remainder(op);
 
-  for (const auto family : {string_function, convert_bfloat, c_maths, leftover_opencl_c})
+  for (const auto family :
+       {string_function, complex_function, convert_bfloat, c_maths, leftover_opencl_c})
     if (const Outcome outcome = family(op, name)) return *outcome;
   if (name.consume_back("f"))
     if (const Outcome outcome = c_maths(op, name)) return *outcome;

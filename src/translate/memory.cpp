@@ -71,10 +71,23 @@ Value* copy_memory(const Operation& op) {
                                  is_volatile);
 }
 
+/// In a constant expression, LLVM's back end spells an offset of n bytes as the indices 0 and n.
+/// It shows in a result that points to a byte where the indices lead to something else.
+bool counts_bytes(const Operation& op, Type* source) {
+  if (op.reader.module.definition(op.instruction.result).opcode != OpSpecConstantOp ||
+      op.size() != 3 || op.known(1) != 0 ||
+      !op.reader.types.pointee(op.instruction.type)->isIntegerTy(8))
+    return false;
+  const std::uint64_t index = op.constant(2);
+  return !is_composite(source) || index >= member_count(source) ||
+         !member_type(source, index)->isIntegerTy(8);
+}
+
 Value* access_chain(const Operation& op, bool has_element, bool in_bounds) {
   Builder& b = op.builder;
   Value* base = op.pointer(0);
   Type* const source = op.pointee(0);
+  if (has_element && counts_bytes(op, source)) return b.CreatePtrAdd(base, op.integer(2));
   llvm::SmallVector<Value*, 4> indices{has_element ? op.integer(1) : b.getInt64(0)};
   Type* type = source;
   for (std::size_t position = has_element ? 2 : 1; position < op.size(); ++position) {

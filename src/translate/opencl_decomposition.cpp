@@ -175,6 +175,8 @@ Value* log_gamma_and_sign(const Operation& op) {
 
 } // namespace
 
+Value* exponent_of(Builder& b, Value* x) { return Parts(b, x).exponent; }
+
 /// The fraction is scaled in two steps, of which only the second can round.
 Value* scale_by_power_of_two(Builder& b, Value* x, Value* exponent) {
   const Format format(x->getType());

@@ -76,9 +76,8 @@ def test_stores_of_halves_round_as_asked(check, source):
             ("vstore_half2", "vload_half(3, h)", f"({source}2)(0, a)"),
             ("vstorea_half3", "vload_half(6, h)", f"({source}3)(0, 0, a)"),
         ]:
-            results[
-                f"({{ ulong room[2]; half* h = (half*)room; {store}{mode}({value}, 1, h); {load}; }})"
-            ] = expected
+            steps = f"ulong room[2]; half* h = (half*)room; {store}{mode}({value}, 1, h); {load};"
+            results[f"({{ {steps} }})"] = expected
     check({"a": a}, results)
 
 

@@ -303,9 +303,9 @@ def test_a_decoration_group_forbids_contraction(check_assembly):
     check_assembly(
         {"a": a, "b": b, "c": a * b},
         {
-            "%product = OpFMul %f32 %a %b; %rest = OpFSub %f32 %product %c; OpCopyObject %f32 %rest": np.zeros_like(
-                a
-            )
+            """%product = OpFMul %f32 %a %b;
+               %rest = OpFSub %f32 %product %c;
+               OpCopyObject %f32 %rest""": np.zeros_like(a)
         },
         decorations="""OpDecorate %group NoContraction
                        %group = OpDecorationGroup

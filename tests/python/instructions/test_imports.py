@@ -43,23 +43,28 @@ def test_c_library(own_device, check_assembly):
             "OpFunctionCall %f64 %__devicelib_atan2 %d %d": Expected(
                 np.arctan2(a, a, dtype=float), ulps=6
             ),
+            """%z = OpInBoundsPtrAccessChain %f32_global %p0 %c0;
+               OpFunctionCall %f32 %cabsf %z""": Expected(
+                np.full_like(a, np.hypot(*a[:2])), ulps=4
+            ),
             "OpFunctionCall %f32 %fdimf %a %a": 0 * abs(a),
             "OpFunctionCall %f32 %scalbnf %a %n": np.ldexp(a, n),
             "OpFunctionCall %i64 %lround %d": np.trunc(a + np.copysign(0.5, a)).astype(np.int64),
             "OpFunctionCall %i32 %__devicelib_abs %n": abs(n),
-            """%size = OpUConvert %i64 %c4; %nothing = OpFunctionCall %void %__itt_offload_wi_start_wrapper;
+            """%size = OpUConvert %i64 %c4;
+               %nothing = OpFunctionCall %void %__itt_offload_wi_start_wrapper;
                %order = OpFunctionCall %i32 %memcmp %at2 %p2 %size;
                %same = OpIEqual %bool %order %c0; OpSelect %i32 %same %c1 %c0""": (
                 n == n[0]
             ).astype(np.int32),
-            "%end = OpFunctionCall %i32_global %memset %at10 %c7 %size; OpLoad %i32 %end": np.full_like(
-                n, 0x07070707
-            ),
+            """%end = OpFunctionCall %i32_global %memset %at11 %c7 %size;
+               OpLoad %i32 %end""": np.full_like(n, 0x07070707),
         },
         **imports(
             {
                 "__devicelib_expf": "%f32 %f32",
                 "__devicelib_atan2": "%f64 %f64 %f64",
+                "cabsf": "%f32 %f32_global",
                 "fdimf": "%f32 %f32 %f32",
                 "scalbnf": "%f32 %f32 %i32",
                 "lround": "%i64 %f64",
@@ -82,9 +87,8 @@ def test_what_llvms_back_end_leaves_of_opencl_c(own_device, check_assembly):
             "%old = OpFunctionCall %i32 %_Z10atomic_maxPU3AS1Vii %at3 %a; OpLoad %i32 %at3": a.clip(
                 0
             ),
-            "%was = OpFunctionCall %i32 %_Z10atomic_decPU3AS1Vi %at4; OpLoad %i32 %at4": np.full_like(
-                a, -1
-            ),
+            """%was = OpFunctionCall %i32 %_Z10atomic_decPU3AS1Vi %at4;
+               OpLoad %i32 %at4""": np.full_like(a, -1),
         },
         **imports(
             {
@@ -94,6 +98,53 @@ def test_what_llvms_back_end_leaves_of_opencl_c(own_device, check_assembly):
                 "_Z10atomic_decPU3AS1Vi": "%i32 %i32_global",
             }
         ),
+    )
+
+
+@pytest.mark.parametrize("function", ["__mulsc3", "__divsc3"])
+def test_complex_arithmetic(own_device, queue, spvasm, function):
+    inf, nan = np.inf, np.nan
+    rng = np.random.default_rng(0)
+    parts = rng.uniform(1, 2, (40, 4)) * np.logspace(-15, 15, 40)[:, None]
+    # C's Annex G: an infinite operand gives an infinity or a zero, even beside a NaN.
+    if function == "__mulsc3":
+        parts[:3] = [[inf, nan, 2, 3], [2, 3, nan, inf], [nan, 1, 2, 3]]
+    else:
+        parts[:3] = [[inf, nan, 2, 3], [2, 3, 0, 0], [nan, 1, 2, 3]]
+        parts[3:6] = [[3e30, 1e30, 2e30, 5e30], [3e-30, 1e-30, 2e-30, 5e-30], [2, 3, inf, inf]]
+    parts = parts.astype(np.float32)
+    text = spirv_module(
+        """%from = OpInBoundsPtrAccessChain %f32x4_global %p1 %i
+           %to = OpInBoundsPtrAccessChain %f32x2_global %p0 %i
+           %v = OpLoad %f32x4 %from\n"""
+        + "".join(f"%v{n} = OpCompositeExtract %f32 %v {n}\n" for n in range(4))
+        + f"%nothing = OpFunctionCall %void %{function} %to %v0 %v1 %v2 %v3",
+        parameters=["%f32x2", "%f32x4"],
+        **imports({function: "%void %f32x2_global %f32 %f32 %f32 %f32"}),
+    )
+    out = queue.empty((40, 2), np.float32)
+    queue.launch(spvasm(text).build(queue.device)["test"], [out, queue.to_device(parts)], 40)
+
+    result = out.numpy().view(np.complex64).ravel()
+    left, right = parts.astype(float).view(complex).T
+    expected = (
+        left * right if function == "__mulsc3" else np.where(np.isinf(right), 0, left / right)
+    )
+    assert list(np.isinf(result[:3])) == [True, True, False]
+    np.testing.assert_allclose(result[3:], expected[3:], rtol=1e-6)
+
+
+def test_byte_offsets_in_llvms_constant_expressions(own_device, check_assembly):
+    check_assembly(
+        {},
+        {"%word = OpBitcast %to_word %third; OpLoad %i32 %word": np.array([7], np.int32)},
+        declarations="""%array = OpTypeArray %i32 %c3
+                        %to_array = OpTypePointer UniformConstant %array
+                        %to_word = OpTypePointer UniformConstant %i32
+                        %to_byte = OpTypePointer UniformConstant %i8
+                        %contents = OpConstantComposite %array %c5 %c6 %c7
+                        %table = OpVariable %to_array UniformConstant %contents
+                        %third = OpSpecConstantOp %to_byte PtrAccessChain %table %c0 %c8""",
     )
 
 

@@ -102,6 +102,48 @@ def test_idioms_that_the_optimizer_turns_into_intrinsics(check):
     )
 
 
+def test_loops_that_the_optimizer_narrows_or_sums(check):
+    n = np.arange(50, dtype=np.uint64) * 37
+    counts = [range(k) for k in n.tolist()]
+    check(
+        {"n": n},
+        {
+            "({ ulong s = 0; for (ulong k = 0; k < n; ++k) s += k * k; s; })": wrap(
+                [sum(k * k for k in count) for count in counts], np.uint64
+            ),
+            "({ uint s = 0; for (uint k = 0; k < n; ++k) s += (i + k) % 4 == 3; s; })": wrap(
+                [sum((i + k) % 4 == 3 for k in count) for i, count in enumerate(counts)], np.uint32
+            ),
+            """({ int r; switch (n & 3) { case 0: r = i; break; case 3: r = n / 3; break;
+                   default: r = 9; } r; })""": np.select(
+                [n & 3 == 0, n & 3 == 3], [n // 37, n // 3], 9
+            ).astype(np.int32),
+        },
+    )
+
+
+def test_bit_and_dot_product_extensions(check):
+    a, b = operands(np.uint32, np.uint32)
+
+    def product(left, right):
+        return exact((a.view(left).astype(int) * b.view(right)).reshape(-1, 4).sum(axis=1))
+
+    check(
+        {"a": a, "b": b},
+        {
+            "dot(as_char4(a), as_char4(b))": wrap(product("i1", "i1"), np.int32),
+            "dot(as_uchar4(a), as_char4(b))": wrap(product("u1", "i1"), np.int32),
+            "dot_4x8packed_su_int(a, b)": wrap(product("i1", "u1"), np.int32),
+            "dot_acc_sat(as_uchar4(a), as_uchar4(b), a)": saturate(
+                product("u1", "u1") + a, np.uint32
+            ),
+            "bitfield_insert(a, b, 4, 8)": a & 0xFFFFF00F | (b & 0xFF) << 4,
+            "bitfield_extract_signed(a, 24, 8)": a.view(np.int32) >> 24,
+            "bit_reverse(a) & 1": a >> 31,
+        },
+    )
+
+
 def test_signed_modulus_and_extended_arithmetic(check_assembly):
     a, b = operands(np.int32, np.int32)
     d = np.where(np.isin(b, [0, -1]), 3, b)
@@ -181,6 +223,7 @@ def test_intel_integer_functions(check_assembly):
             # OpBitwiseFunctionINTEL, with the truth table of "a ? b : c".
             "!0x00071862 %i32 %result %a %b %c %table": Expected(a & b | ~a & c),
         },
-        header='OpCapability IntegerFunctions2INTEL\nOpExtension "SPV_INTEL_shader_integer_functions2"',
+        header="""OpCapability IntegerFunctions2INTEL
+                  OpExtension "SPV_INTEL_shader_integer_functions2" """,
         declarations="%table = OpConstant %i32 0xD8",
     )

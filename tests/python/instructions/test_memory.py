@@ -41,9 +41,8 @@ def test_constant_tables_and_layouts(check):
             "({ int table[80] = {5, 6, [79] = 7}; table[a % 80]; })": np.r_[
                 5, 6, [0] * 77, 7
             ].astype(np.int32)[A % 80],
-            "({ char c[3] __attribute__((aligned(64))); c[a % 3] = 0; (int)((size_t)c % 64); })": np.zeros_like(
-                A
-            ),
+            """({ char c[3] __attribute__((aligned(64)));
+                  c[a % 3] = 0; (int)((size_t)c % 64); })""": np.zeros_like(A),
             "(int)(&a_data[i] - a_data) + (&a_data[i] > a_data)": np.r_[0, 2 : len(A) + 1].astype(
                 np.int32
             ),
@@ -70,8 +69,9 @@ def test_async_copies(queue, build, name):
               wait_group_events(1, &e);
               if (get_local_id(0) == 0 && get_local_id(1) == 0) tile[0][49] += tile[1][49];
               barrier(CLK_LOCAL_MEM_FENCE);
-              event_t back[] = {{async_work_group_copy(out + start, tile[1], 50, 0),
-                                async_work_group_strided_copy(out + start + 50, tile[0], 50, 2, 0)}};
+              event_t back[] = {{
+                async_work_group_copy(out + start, tile[1], 50, 0),
+                async_work_group_strided_copy(out + start + 50, tile[0], 50, 2, 0)}};
               wait_group_events(2, back);
             }}"""
     )
@@ -103,7 +103,8 @@ def test_integer_atomics(queue, build, name):
               {old}_xor(&cells[6], v);
               {old}_inc(&cells[7]);
               {old}_dec(&cells[8]);
-              for (T seen = 0, was; (was = {old}_cmpxchg(&cells[9], seen, seen ^ v)) != seen;) seen = was;
+              for (T seen = 0, was; (was = {old}_cmpxchg(&cells[9], seen, seen ^ v)) != seen;)
+                seen = was;
 
               global Atomic* shared = (global Atomic*)cells;
               T seen = atomic_load_explicit(&shared[10], memory_order_acquire, memory_scope_device);
@@ -115,7 +116,8 @@ def test_integer_atomics(queue, build, name):
               if (get_local_id(0) == 0) atomic_store(&sum, 0);
               barrier(CLK_LOCAL_MEM_FENCE);
               atomic_fetch_add_explicit(&sum, v, memory_order_acq_rel, memory_scope_work_group);
-              atomic_work_item_fence(CLK_LOCAL_MEM_FENCE, memory_order_release, memory_scope_work_group);
+              atomic_work_item_fence(CLK_LOCAL_MEM_FENCE, memory_order_release,
+                                     memory_scope_work_group);
               work_group_barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE, memory_scope_device);
               if (get_local_id(0) == 0) atomic_fetch_sub(&shared[13], atomic_load(&sum));
             }}"""

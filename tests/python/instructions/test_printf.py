@@ -23,7 +23,8 @@ def test_conversions_and_vectors(queue, build, printed):
               *status = printf("%d %5u|%-4x|%#o %c %s 100%%\n", -n, n, n, n, 'A' + 2, "text");
               printf("%hhd %hu %ld %lx\n", (char)(n * 5), (ushort)-n, (long)-n << 33, (ulong)-1);
               printf("%f %.2e %+08.3f %g\n", x, x, (double)x, x / 8);
-              printf("%2.2v4hlf|%v2hhx|%v3ld\n", (float4)(1, 2, x, 4), (uchar2)(n, 250), (long3)(1, -n, 3));
+              printf("%2.2v4hlf|%v2hhx|%v3ld\n",
+                     (float4)(1, 2, x, 4), (uchar2)(n, 250), (long3)(1, -n, 3));
             }"""
     )
     status = queue.to_device(np.array([7], np.int32))
