@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from .drivers import skip_if_known_fault
+from .drivers import judge, skip_if_lacking
 from .kernels import PRAGMAS, opencl_kernel, padded, spirv_kernel
 from .values import Expected
 
@@ -16,7 +16,7 @@ def quiet_numpy():
 @pytest.fixture(autouse=True)
 def known_driver_faults(request):
     if "device" in request.fixturenames:
-        skip_if_known_fault(request.getfixturevalue("device"), request.node)
+        skip_if_lacking(request.getfixturevalue("device"), request.node.name)
 
 
 @pytest.fixture(params=[0, 2], ids=["O0", "O2"])
@@ -44,18 +44,18 @@ def compare(queue, kernel, inputs, results, group):
     arrays = [queue.to_device(padded(array)) for array in inputs.values()]
     queue.launch(kernel, [*arrays, *outputs], outputs[0].shape[0], group)
 
-    faults = []
+    faults = {}
     for (text, result), output in zip(results.items(), outputs, strict=True):
         actual = output.numpy()[tuple(map(slice, result.values.shape))]
         rows = np.nonzero(result.wrong(actual))[0]
         if len(rows):
             row = rows[0]
             given = ", ".join(f"{name}={array[row]}" for name, array in inputs.items())
-            faults.append(
+            faults[text] = (
                 f"{text}: {len(rows)} wrong; in row {row}, {given} gave {actual[row]}, "
                 f"not {result.values[row]}"
             )
-    assert not faults, "\n".join(faults)
+    judge(queue.device, faults)
 
 
 @pytest.fixture

@@ -16,6 +16,10 @@ def rounded(values, dtype, mode):
     return np.select([up, down], neighbours, nearest)
 
 
+def floats_of(device):
+    return {name: dtype for name, dtype in FLOATS.items() if name != "half" or device.has_fp16}
+
+
 def near_every_limit(dtype):
     """The usual operands, and the numbers about the ends of each integer type."""
     ends = [
@@ -31,13 +35,13 @@ def near_every_limit(dtype):
 
 
 @pytest.mark.parametrize("source", ["char", "ushort", "int", "uint", "long", "ulong"])
-def test_from_integers(check, source):
+def test_from_integers(check, device, source):
     a = near_every_limit(INTEGERS[source])
     results = {}
     for name, dtype in INTEGERS.items():
         results[f"convert_{name}(a)"] = a.astype(dtype)
         results[f"convert_{name}_sat(a)"] = saturate(exact(a), dtype)
-    for name, dtype in FLOATS.items():
+    for name, dtype in floats_of(device).items():
         results |= {f"convert_{name}{mode}(a)": rounded(a, dtype, mode) for mode in ROUNDINGS}
     check({"a": a}, results)
 
@@ -45,7 +49,7 @@ def test_from_integers(check, source):
 @pytest.mark.parametrize(
     ("source", "length"), [("half", 1), ("float", 1), ("float", 2), ("double", 1)]
 )
-def test_from_floats(check, source, length):
+def test_from_floats(check, device, source, length):
     a = near_every_limit(FLOATS[source])
     # Just past a tie between halves, which a detour through a float would lose.
     a = np.append(a, np.array([1 + 2**-11 + 2**-40, 65519.99, 2**-25 + 2**-60], a.dtype))
@@ -59,7 +63,7 @@ def test_from_floats(check, source, length):
             if name in ("int", "ulong"):
                 fits = (exact(clipped) == whole) & ~np.isnan(a)
                 results[f"convert_{name}{suffix}{mode}(a)"] = Expected(clipped, defined=fits)
-        for name, dtype in FLOATS.items():
+        for name, dtype in floats_of(device).items():
             if name != source:
                 results[f"convert_{name}{suffix}{mode}(a)"] = rounded(a, dtype, mode)
     check({"a": a}, results)

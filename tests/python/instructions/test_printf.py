@@ -5,6 +5,8 @@ import pytest
 
 import specfold as sf
 
+from .drivers import driver_of
+
 
 @pytest.fixture
 def printed(queue, capfd):
@@ -34,7 +36,8 @@ def test_conversions_and_vectors(queue, build, printed):
         "2.500000 2.50e+00 +002.500 0.3125",
         "1.00,2.00,2.50,4.00|2a,fa|1,-42,3",
     ]
-    assert status.numpy()[0] == 0
+    if driver_of(queue.device) != "Intel":  # It returns a count, as C does.
+        assert status.numpy()[0] == 0
 
 
 def test_each_work_item_that_reaches_it_prints_once(build, printed):
