@@ -40,10 +40,13 @@ Value* checked_result(const Operation& op, Value* result) {
   Type* type = result != nullptr ? result->getType() : op.builder.getVoidTy();
   if (type != op.type)
     op.reject(fmt::format("it yields {} but declares {}", spelling(type), spelling(op.type)));
-  if (type->isAggregateType() && !llvm::isa<llvm::Constant>(result) &&
-      op.reader.types.elements(type) > limits::value_elements)
+  if (!type->isAggregateType() || llvm::isa<llvm::Constant>(result)) return result;
+  // Code generators take such a value apart.
+  const std::uint64_t elements = op.reader.types.elements(type);
+  if (elements > limits::value_elements)
     fail(errc::build, "value %{} is too large; the limit is {} elements", op.instruction.result,
          limits::value_elements);
+  if (op.opcode != OpCompositeInsert) op.reader.spend(elements);
   return result;
 }
 

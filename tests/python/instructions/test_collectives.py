@@ -253,7 +253,7 @@ def test_intel_and_rotating_functions_of_opencl_c(check, lanes):
             "sub_group_rotate(a, 2)": np.roll(rows, -2, axis=1).ravel(),
             "({ sub_group_barrier(CLK_GLOBAL_MEM_FENCE); a; })": a,
         },
-        f"__attribute__((intel_reqd_sub_group_size({width})))",
+        f"#include <opencl-c.h>\n__attribute__((intel_reqd_sub_group_size({width})))",
         group=len(a),
     )
 

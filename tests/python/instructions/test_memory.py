@@ -169,6 +169,22 @@ def test_float_atomics(queue, spvasm, name):
     assert cells.numpy()[3] in v
 
 
+def test_float_atomics_of_opencl_c(queue, build):
+    bundle = build(
+        """kernel void update(global atomic_float* cells, global const float* in) {
+             float v = in[get_global_id(0)];
+             atomic_fetch_sub(&cells[0], v);
+             atomic_fetch_max_explicit(&cells[1], v, memory_order_relaxed);
+             float seen = atomic_load(&cells[2]);
+             while (!atomic_compare_exchange_strong(&cells[2], &seen, seen + v)) {}
+           }"""
+    )
+    v = np.random.default_rng(0).integers(-999, 999, 301).astype(np.float32)
+    cells = queue.zeros(3, np.float32)
+    queue.launch(bundle["update"], [cells, queue.to_device(v)], len(v))
+    assert list(cells.numpy()) == [-v.sum(), v.max(), v.sum()]
+
+
 def test_one_work_item_wins_each_flag(queue, build):
     bundle = build(
         """kernel void race(global atomic_flag* flags, global int* winners) {
