@@ -29,6 +29,8 @@ constexpr auto fixed_arguments = std::to_array<std::string_view>({
     "-fno-vectorize",
     "-fno-slp-vectorize",
     "-mllvm=-disable-vector-combine",
+    // The closed form of a sum needs integers of 65 bits, which drivers lack.
+    "-mllvm=-replexitval=never",
     // A loop that a specialization constant bounds is unrolled later, when its length is known.
     "-mllvm=-unroll-allow-remainder=0",
     "-Wno-pass-failed",

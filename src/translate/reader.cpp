@@ -114,6 +114,9 @@ Value* Reader::create_global(const Instruction& definition) {
 }
 
 llvm::Constant* Reader::create_composite(const Instruction& definition, Type* type) {
+  constexpr std::size_t most_operands = 0xFFFF - 3;
+  if (definition.operands.size() == most_operands && member_count(type) > most_operands)
+    refuse("a constant of more than one instruction (SPV_INTEL_long_composites)");
   if (!is_composite(type) || member_count(type) != definition.operands.size())
     fail(errc::build, "constant %{} does not have the members of {}", definition.result,
          spelling(type));

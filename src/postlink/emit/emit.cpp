@@ -91,6 +91,7 @@ Emitted emit_spirv(llvm::Module& module) {
   check_target(module);
   lower_opencl_builtins(module);
   place_generic_variables(module);
+  for (llvm::GlobalVariable& variable : module.globals()) split_long_table(variable);
   ModuleEmitter emitter(module);
   std::vector<Refusal> refused;
   for (llvm::Function& function : module) {

@@ -312,4 +312,22 @@ void prepare_for_spirv(llvm::Function& function) {
   }
 }
 
+void split_long_table(llvm::GlobalVariable& variable) {
+  constexpr std::uint64_t longest = 1U << 15;
+  llvm::Constant* table = variable.hasInitializer() ? variable.getInitializer() : nullptr;
+  if (!llvm::isa_and_present<llvm::ConstantArray, llvm::ConstantDataArray>(table)) return;
+  const std::uint64_t length = table->getType()->getArrayNumElements();
+  if (length <= longest) return;
+
+  std::vector<llvm::Constant*> parts;
+  for (std::uint64_t first = 0; first < length; first += longest) {
+    std::vector<llvm::Constant*> elements;
+    for (std::uint64_t index = first; index < std::min(first + longest, length); ++index)
+      elements.push_back(table->getAggregateElement(index));
+    parts.push_back(llvm::ConstantArray::get(
+        llvm::ArrayType::get(elements.front()->getType(), elements.size()), elements));
+  }
+  variable.replaceInitializer(llvm::ConstantStruct::getAnon(parts));
+}
+
 } // namespace specfold::postlink

@@ -7,28 +7,27 @@ import pytest
 # By test: these are not run, because the driver fails the build or ends the process.
 LACKS = {
     "Intel": {
-        "test_rotations_and_quads": "quad instructions",
-        "test_shorter_floats": "OpQuantizeToF16",
+        "test_rotations": "rotations and quad instructions",
+        "test_shorter_floats": "one of the conversions to shorter floats",
         "test_signed_modulus_and_extended_arithmetic": "extended products",
         "test_intel_integer_functions": "SPV_INTEL_shader_integer_functions2",
         r"test_float_atomics.*double": "the exchange of doubles",
-        "test_pointer_instructions": "OpSizeOf or OpCopyMemory",
-        "test_composites_as_values": "vectors built from vectors of other lengths",
+        "test_pointer_instructions": "one of OpPtrDiff, OpPtrEqual, OpSizeOf and OpCopyMemory",
+        "test_composites_as_values": "one of the forms of shuffling and nesting composites",
         "test_remainders_and_scaling": "the vector fmod that it calls",
     },
     "PoCL": {
-        "test_rotations_and_quads": "rotations and quad instructions",
-        "test_intel_and_rotating_functions": "rotations",
+        "test_rotations": "rotations and quad instructions",
         "test_shuffles\\[": "relative shuffles",
         "test_ballots": "the functions of a ballot",
         "test_non_uniform_functions": "non-uniform collectives",
-        "test_shorter_floats": "OpQuantizeToF16",
+        "test_shorter_floats": "one of the conversions to shorter floats",
         "test_signed_modulus_and_extended_arithmetic": "carries and extended products",
         "test_bit_fields|test_bit_and_dot": "bit fields",
         "test_integer_dot_products": "integer dot products",
         "test_intel_integer_functions": "SPV_INTEL_shader_integer_functions2",
-        "test_pointer_instructions": "OpSizeOf or OpCopyMemory",
-        "test_composites_as_values": "vectors built from vectors of other lengths",
+        "test_pointer_instructions": "one of OpPtrDiff, OpPtrEqual, OpSizeOf and OpCopyMemory",
+        "test_composites_as_values": "one of the forms of shuffling and nesting composites",
     },
 }
 
@@ -47,6 +46,7 @@ GETS_WRONG = {
         r"describe\(": "to_global, to_local and to_private",
         r"lgamma_r": "the sign of lgamma_r at its poles",
         r"fract|tanpi|atanpi": "the signs of some zeros",
+        r"get_enqueued_num_sub_groups": "get_enqueued_num_sub_groups",
         r"float3 c; sincos": "sincos of a vector that mixes small and huge angles",
     },
 }

@@ -240,7 +240,7 @@ def test_intel_sub_groups(check_assembly, lanes):
     )
 
 
-def test_intel_and_rotating_functions_of_opencl_c(check, lanes):
+def test_intel_functions_of_opencl_c(check, lanes):
     width = lanes.width
     a = numbers(np.uint32, 2 * width)
     rows = a.reshape(2, width)
@@ -250,12 +250,16 @@ def test_intel_and_rotating_functions_of_opencl_c(check, lanes):
             "intel_sub_group_shuffle((uint2)(a, ~a), 1).y": ~rows[:, 1].repeat(width),
             "intel_sub_group_shuffle_down(a, a, 1)": np.roll(rows, -1, axis=1).ravel(),
             "intel_sub_group_block_read2(a_data).y": np.tile(rows[1], 2),
-            "sub_group_rotate(a, 2)": np.roll(rows, -2, axis=1).ravel(),
             "({ sub_group_barrier(CLK_GLOBAL_MEM_FENCE); a; })": a,
         },
         f"#include <opencl-c.h>\n__attribute__((intel_reqd_sub_group_size({width})))",
         group=len(a),
     )
+
+
+def test_rotations_of_opencl_c(check_lanes, lanes):
+    a = numbers(np.int32, lanes.count)
+    check_lanes({"a": a}, {"sub_group_rotate(a, 2)": lanes.read(a, (lanes.lane + 2) % lanes.width)})
 
 
 def test_rotations_and_quads(check_assembly, lanes):

@@ -58,6 +58,13 @@ def test_constant_tables_and_layouts(check):
     )
 
 
+def test_a_table_too_long_for_one_instruction(check):
+    table = np.random.default_rng(0).integers(0, 9, 70_000, np.int16)
+    k = np.array([0, 32767, 32768, 65536, 69999], np.int32)
+    text = f"constant short table[] = {{{','.join(map(str, table))}}};"
+    check({"k": k}, {"table[k]": table[k]}, text)
+
+
 @pytest.mark.parametrize("name", ["char", "float4"])
 def test_async_copies(queue, build, name):
     bundle = build(
