@@ -9,7 +9,9 @@ import specfold as sf
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("device", nargs="?", help="cpu, cuda, opencl:0, ...; the best by default")
-parser.add_argument("--size", type=int, default=512, help="the side, a multiple of 512")
+parser.add_argument(
+    "--size", type=int, default=512, help="the side; a multiple of 512 allows all 144"
+)
 parser.add_argument("--trials", type=int, help="try only this many candidates")
 parser.add_argument("--results", help="a JSON file to save to and resume from")
 parser.add_argument("--plot", help="an image file to draw")

@@ -364,5 +364,22 @@ def test_the_bar_and_the_plot(tune, tmp_path, capsys):
     assert len(figure.axes[0].collections[0].get_offsets()) == 2
 
 
+def test_the_example_tunes_and_runs_the_winner(python, opencl, device, tmp_path):
+    examples = Path(__file__).parents[2] / "examples"
+    (module := tmp_path / "matmul.spv").write_bytes(
+        opencl(examples / "matmul.cl").to_spirv()[0].binary
+    )
+    script = "import runpy, sys; runpy.run_path(sys.argv.pop(1))"
+    output = python(
+        script,
+        examples / "tune_matmul.py",
+        device.id,
+        "--size=128",
+        "--trials=3",
+        f"--module={module}",
+    )
+    assert "3 candidates" in output and "GFLOP/s" in output
+
+
 def test_importing_specfold_leaves_the_tuner_out(python):
     assert python("import sys, specfold; print('specfold.tuning' in sys.modules)") == "False\n"

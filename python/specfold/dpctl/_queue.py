@@ -89,9 +89,8 @@ def _copy_operand(operand: Any, nbytes: int, role: str) -> Array:
         view = memoryview(operand)
         if not view.contiguous or (view.readonly and role == "destination"):
             raise TypeError(f"the {role} must be a contiguous buffer, and a destination writable")
-        array = _host_queue().asarray(
-            np.frombuffer(view if view.c_contiguous else np.asarray(view).T.data, np.uint8)
-        )
+        in_c_order = view if view.c_contiguous else np.asarray(view).T.data
+        array = _host_queue().asarray(np.frombuffer(in_c_order, np.uint8))
     if nbytes > array.nbytes:
         raise RuntimeError(f"cannot copy {nbytes} bytes: the {role} has {array.nbytes}")
     return array[:nbytes]

@@ -11,7 +11,7 @@ from typing import Any
 from .._core import Local
 from ..bundle import InputBundle
 from ..errors import InvalidError, UnknownNameError
-from .expression import Parameters, formula, plain
+from .expression import Formula, Parameters, formula, plain
 from .results import Candidate
 
 Point = dict[str | int, Any]
@@ -44,25 +44,16 @@ class Space:
         }
         if not self.axes or not all(self.axes.values()):
             raise InvalidError("the space needs a parameter, and each parameter a value")
-        named = {
-            name: name for name in self.axes if name in source.constants or isinstance(name, int)
-        }
-        given = {plain(key): value for key, value in constants.items()}
-        if twice := named.keys() & given.keys():
-            raise InvalidError(
-                f"the constant {twice.pop()!r} is both a parameter and in `constants`"
-            )
-        aliases = {v: k for k, v in given.items() if isinstance(v, str) and v in self.axes}
-        self._constant_of = named | aliases
-        self._constants = {key: operator.itemgetter(key) for key in named} | {
-            key: operator.itemgetter(value)
-            if isinstance(value, str) and value in self.axes
-            else formula(value)
-            for key, value in given.items()
-        }
-        for key in self._constants:
-            if self._kernel.raw_name not in source.constants[key].kernels:
-                raise InvalidError(f"kernel {kernel!r} does not read the constant {key!r}")
+        self._constants: dict[str | int, Formula] = {}
+        self._constant_of: dict[str | int, str | int] = {}
+        for name in self.axes:
+            if isinstance(name, int) or name in source.constants:
+                self._add_constant(name, operator.itemgetter(name))
+                self._constant_of[name] = name
+        for key, value in constants.items():
+            self._add_constant(plain(key), formula(value))
+            if isinstance(value, str) and value in self.axes:
+                self._constant_of[value] = plain(key)
 
         one = callable(restrictions) or isinstance(restrictions, str)
         self._restrictions = [formula(rule) for rule in ([restrictions] if one else restrictions)]
@@ -122,6 +113,13 @@ class Space:
             point[name] = self._source.get_specialization_constant(key)
         point |= {name: plain(value) for name, value in given.items()}
         return self.candidate(point if given or self.allows(point) else next(iter(self)))
+
+    def _add_constant(self, key: str | int, rule: Formula) -> None:
+        if key in self._constants:
+            raise InvalidError(f"the constant {key!r} is both a parameter and in `constants`")
+        if self._kernel.raw_name not in self._source.constants[key].kernels:
+            raise InvalidError(f"kernel {self._kernel.name!r} does not read the constant {key!r}")
+        self._constants[key] = rule
 
     def _check_that_all_parameters_count(self) -> None:
         """A misspelt constant would otherwise be tuned to no effect."""
