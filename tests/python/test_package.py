@@ -77,10 +77,14 @@ def test_the_demo_blurs_its_picture(device, tmp_path):
 
 
 @needs_clang
-@pytest.mark.parametrize("page", ["docs/tutorial.md", "docs/python.md"])
+@pytest.mark.parametrize(
+    "page", ["docs/tutorial.md", "docs/python.md", "docs/dpctl.md", "docs/tuning.md"]
+)
 def test_the_manuals_examples_run(python, page, tmp_path):
     """A page's Python blocks are one script. A C block that starts with `// NAME` is that file."""
     blocks = re.findall(r"^```(\w+)\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
+    for folder in ("bench", "examples"):
+        (tmp_path / folder).symlink_to(ROOT / folder)
     for language, text in blocks:
         if language == "c" and (name := re.match(r"// (\w+\.\w+)\n", text)):
             (tmp_path / name[1]).write_text(text)
