@@ -80,8 +80,12 @@ CudaExecutable::CudaExecutable(Context& context, const DeviceInfo& device, const
   int private_bytes = 0;
   check(driver.cuFuncGetAttribute(&shared_bytes, FunctionAttribute::shared_bytes, function_));
   check(driver.cuFuncGetAttribute(&private_bytes, FunctionAttribute::private_bytes, function_));
-  check(driver.cuFuncSetAttribute(function_, FunctionAttribute::max_dynamic_bytes,
-                                  static_cast<int>(device.local_memory_bytes) - shared_bytes));
+  const auto is_local = [](const Parameter& each) {
+    return each.kind == ParameterKind::local_pointer;
+  };
+  if (shape_.dynamic_bytes != 0 || std::ranges::any_of(kernel.parameters, is_local))
+    check(driver.cuFuncSetAttribute(function_, FunctionAttribute::max_dynamic_bytes,
+                                    static_cast<int>(device.local_memory_bytes) - shared_bytes));
   // Launch bounds make every group size fit.
   report_ = {.vector_width = codegen::nvptx::warp_size,
              .sub_group_size = shape_.sub_group_size,

@@ -11,6 +11,8 @@ namespace {
 
 constexpr unsigned threads_per_block = 256;
 constexpr unsigned vectors_per_block = 1024;
+/// Stores that straddle cache lines cost a tenth of the bandwidth.
+constexpr unsigned bytes_per_warp = 512;
 
 /// The shortest prefix that `pattern` repeats, among the lengths that have a faster path.
 std::span<const std::byte> shortest_period(std::span<const std::byte> pattern) {
@@ -86,9 +88,9 @@ std::shared_ptr<void> Filler::fill(std::byte* to, std::size_t bytes,
   pattern = shortest_period(pattern);
   if (try_memset(to, bytes, pattern, stream)) return nullptr;
 
-  const std::size_t head = -reinterpret_cast<std::uintptr_t>(to) % width;
+  const auto address = reinterpret_cast<std::uintptr_t>(to);
   const std::size_t period = std::lcm(pattern.size(), width);
-  if (period == width && head == 0 && bytes % width == 0) {
+  if (period == width && address % width == 0 && bytes % width == 0) {
     Vector value{};
     tile(value, pattern);
     repeat(to, bytes / width, 0, value, stream);
@@ -96,7 +98,7 @@ std::shared_ptr<void> Filler::fill(std::byte* to, std::size_t bytes,
   }
 
   // Copies supply the unaligned ends and the first period, and the kernel all that lies between.
-  const std::size_t start = std::min(bytes, head + period);
+  const std::size_t start = std::min(bytes, round_up(address + period, bytes_per_warp) - address);
   const std::shared_ptr<std::byte> staging = memory_.pinned(start);
   tile({staging.get(), start}, pattern);
   const auto copy = [&](std::size_t position, std::size_t source, std::size_t size) {
@@ -107,7 +109,7 @@ std::shared_ptr<void> Filler::fill(std::byte* to, std::size_t bytes,
   const std::size_t tail = (bytes - start) % width;
   copy(0, 0, start);
   if (count != 0) repeat(to + start, count, period / width, {}, stream);
-  if (tail != 0) copy(bytes - tail, head + (count * width % period), tail);
+  if (tail != 0) copy(bytes - tail, start - period + (count * width % period), tail);
   return staging;
 }
 

@@ -40,6 +40,23 @@ private:
   llvm::DenseMap<llvm::Type*, llvm::Type*> known_;
 };
 
+/// The same bytes without three-element vectors, whose padding LLVM leaves out of PTX initializers.
+llvm::Constant* pad_vectors(llvm::Constant* value) {
+  llvm::Type* type = value->getType();
+  if (auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(type);
+      vector && vector->getNumElements() == 3)
+    return llvm::ConstantExpr::getShuffleVector(value, llvm::Constant::getNullValue(type),
+                                                {0, 1, 2, 3});
+  if (!llvm::isa<llvm::ConstantStruct, llvm::ConstantArray>(value)) return value;
+  llvm::SmallVector<llvm::Constant*> parts;
+  for (llvm::Value* part : value->operand_values())
+    parts.push_back(pad_vectors(llvm::cast<llvm::Constant>(part)));
+  if (llvm::equal(parts, value->operand_values())) return value;
+  // The elements of an array may now differ in type.
+  return llvm::ConstantStruct::getAnon(parts, type->isStructTy() &&
+                                                  llvm::cast<llvm::StructType>(type)->isPacked());
+}
+
 llvm::GlobalVariable* redeclare(llvm::GlobalVariable& old, TypeMap& types) {
   auto* variable = new llvm::GlobalVariable(
       *old.getParent(), types.remapType(old.getValueType()), old.isConstant(),
@@ -104,9 +121,9 @@ llvm::Function& map_address_spaces(llvm::Function& kernel) {
   mapper.remapFunction(mapped);
   for (llvm::GlobalVariable* old : variables) {
     auto* variable = llvm::cast<llvm::GlobalVariable>(values[old]);
-    variable->setInitializer(old->hasInitializer()
-                                 ? mapper.mapConstant(*old->getInitializer())
-                                 : llvm::UndefValue::get(variable->getValueType()));
+    variable->replaceInitializer(old->hasInitializer()
+                                     ? pad_vectors(mapper.mapConstant(*old->getInitializer()))
+                                     : llvm::UndefValue::get(variable->getValueType()));
     old->dropAllReferences();
   }
 

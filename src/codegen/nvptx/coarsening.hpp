@@ -32,7 +32,8 @@ Coarsening plan_coarsening(llvm::Function& kernel, const Request& request);
 llvm::Instruction* lower_work_items(llvm::Function& kernel, const LaunchFacts& facts,
                                     const Coarsening& plan, Shape& shape);
 
-/// Runs the copies side by side, instruction by instruction. Leaves values in stack slots.
+/// Runs the copies side by side, instruction by instruction. The kernel has one return and no
+/// switch. Leaves values in stack slots.
 void interleave(llvm::Function& kernel, llvm::Instruction& copy, unsigned copies);
 
 } // namespace specfold::codegen::nvptx

@@ -107,7 +107,8 @@ private:
   }
 
   void map_to_threads(llvm::Function& kernel) {
-    passes_.run(module_, "function(mergereturn)");
+    // A switch may have an unreachable default, past which no paths join.
+    if (request_.facts.plentiful) passes_.run(module_, "function(lower-switch,mergereturn)");
     const Coarsening plan = plan_coarsening(kernel, request_);
     if (llvm::Instruction* copy = lower_work_items(kernel, request_.facts, plan, shape_)) {
       passes_.run(module_, "function(mergereturn)");

@@ -173,7 +173,7 @@ private:
   void divert(const Fork& fork, bool guard, BasicBlock* detour) {
     Instruction* decision = fork.block->getTerminator();
     Builder builder(decision);
-    Value* condition = decision->getOperand(0);
+    Value* condition = llvm::cast<llvm::BranchInst>(decision)->getCondition();
     Value* agree = builder.getInt1(guard);
     for (unsigned copy = 1; guard && copy < copies_.size(); ++copy)
       agree = builder.CreateAnd(builder.CreateICmpEQ(of(copy, condition), condition), agree);

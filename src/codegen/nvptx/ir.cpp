@@ -76,7 +76,9 @@ unsigned weight(const llvm::Instruction& instruction) {
   if (const std::optional<Builtin> builtin = builtin_of(&instruction)) {
     if (builtin != Builtin::math) return 1;
     const llvm::StringRef name = translate::math_function(llvm::cast<llvm::CallInst>(instruction));
-    return name == "rsqrt" || name.starts_with("native_") ? 3 : 30;
+    if (name == "rsqrt" || name.starts_with("native_")) return 3;
+    const bool reduces_range = name == "sin" || name == "cos" || name == "tan";
+    return reduces_range || name == "pow" || instruction.getType()->isDoubleTy() ? 100 : 30;
   }
   const auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(instruction.getType());
   const unsigned lanes = vector != nullptr ? vector->getNumElements() : 1;

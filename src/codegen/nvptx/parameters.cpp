@@ -41,8 +41,9 @@ void pass_in_place(llvm::Argument& argument, llvm::Type* type, llvm::Align align
 llvm::Value* receive_struct(Builder& builder, const llvm::Argument& old, llvm::Argument& argument,
                             const Layout& layout) {
   llvm::Type* bytes = llvm::ArrayType::get(builder.getInt8Ty(), std::max(layout.size, 1U));
+  // LLVM drops a copy that the kernel makes and only reads, unless the copy is better aligned.
   const llvm::Align alignment(
-      std::max<std::uint64_t>(layout.alignment, old.getParamAlign().valueOrOne().value()));
+      std::max<std::uint64_t>({layout.alignment, old.getParamAlign().valueOrOne().value(), 16}));
   pass_in_place(argument, bytes, alignment);
   if (is_only_read(old)) return &argument;
 

@@ -3,6 +3,7 @@
 #include "codegen/nvptx/variance.hpp"
 
 #include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/PostDominators.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/PatternMatch.h>
@@ -20,7 +21,7 @@ using Kind = Coarsening::Kind;
 /// In units of `weight`, for all copies together. The driver's compile time grows with it.
 constexpr unsigned code_budget = 640;
 /// What each thread must be loading at once to keep the memory busy.
-constexpr unsigned bytes_in_flight = 32;
+constexpr unsigned bytes_in_flight = 16;
 constexpr unsigned widest_access = 16;
 constexpr unsigned copies_for_sharing = 4;
 constexpr unsigned min_block_size = 64;
@@ -35,6 +36,12 @@ bool needs_own_thread(const Instruction& instruction) {
   const std::optional<Builtin> builtin = builtin_of(call);
   if (builtin) return builtin == Builtin::printf || builtin == Builtin::assertion_failed;
   return call->isConvergent() || !call->getCalledFunction()->isIntrinsic();
+}
+
+/// If not, the copies could not meet again after the check for the end of the range.
+bool always_returns(llvm::Function& kernel) {
+  const llvm::PostDominatorTree tree(kernel);
+  return tree.root_size() == 1 && llvm::isa<llvm::ReturnInst>(tree.getRoot()->getTerminator());
 }
 
 bool is_local(const Value* value) {
@@ -98,25 +105,26 @@ public:
   bool shares_loads() const { return 4 * shared_loads_ > loads_; }
 
   unsigned copies_to_fill_memory() const {
-    return std::min(bytes_in_flight / std::max(loaded_bytes_, 1U), 8U);
+    return std::bit_ceil(llvm::divideCeil(bytes_in_flight, std::max(loaded_bytes_, 4U)));
   }
 
   /// How many neighbours make each access a wide one; 1 if some access would only be scattered.
   unsigned copies_to_widen() const {
     if (!variance_) return 1;
     std::uint64_t unit = 1;
+    unsigned span = widest_access;
     for (const Instruction& access : llvm::instructions(kernel_)) {
       const Value* address = llvm::getLoadStorePointerOperand(&access);
       if (llvm::isa<llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst>(access)) return 1;
       if (address == nullptr || !variance_->varies(address) || depends_on_data(address, *variance_))
         continue;
       const std::optional<Linear> form = linear(address);
-      if (!form || form->stride <= 0 || form->stride > 8 ||
-          form->aligned_bits < llvm::Log2_32(widest_access))
-        return 1;
+      if (!form || form->stride <= 0 || form->stride > 8) return 1;
+      // Unaligned accesses stay apart, but a warp still covers one cache line with each.
+      if (form->aligned_bits < llvm::Log2_32(widest_access)) span = 4;
       unit = std::max<std::uint64_t>(unit, form->stride & -form->stride);
     }
-    return widest_access / unit;
+    return span / unit;
   }
 
 private:
@@ -150,7 +158,7 @@ private:
     using namespace llvm::PatternMatch;
     if (llvm::isa<llvm::ConstantInt>(value)) return Linear{};
     if (builtin_of(value) && variance_->varies(value)) return Linear{1};
-    if (depth == 8) return std::nullopt;
+    if (depth == 12) return std::nullopt;
     if (const auto* step = llvm::dyn_cast<llvm::GEPOperator>(value)) return linear(*step, depth);
 
     const Value* left = nullptr;
@@ -230,8 +238,11 @@ std::optional<Coarsening> plan_for_groups(llvm::Function& kernel, const llvm::Lo
       local_bytes(*kernel.getParent()) + (has_arguments ? LaunchFacts::small_local_bytes : 0);
   const Candidate groups(kernel, loops, Kind::groups, 0);
   if (!groups.is_brief()) return std::nullopt;
-  return groups.with(std::min<std::uint64_t>(groups.copies_to_fill_memory(),
-                                             shared_budget / std::max<std::uint64_t>(local, 1)));
+  // A group loads nothing while it is at its barriers.
+  const unsigned wanted =
+      groups.copies_to_fill_memory() * (llvm::any_of(kernel, has_barrier) ? 2 : 1);
+  return groups.with(
+      std::min<std::uint64_t>(wanted, shared_budget / std::max<std::uint64_t>(local, 1)));
 }
 
 std::optional<Coarsening> plan_for_items(llvm::Function& kernel, const llvm::LoopInfo& loops,
@@ -264,7 +275,7 @@ std::optional<Coarsening> plan_for_items(llvm::Function& kernel, const llvm::Loo
 
 Coarsening plan_coarsening(llvm::Function& kernel, const Request& request) {
   if (!request.facts.plentiful || !request.facts.has_group_size() ||
-      llvm::any_of(llvm::instructions(kernel), needs_own_thread))
+      llvm::any_of(llvm::instructions(kernel), needs_own_thread) || !always_returns(kernel))
     return {};
   const llvm::DominatorTree dominators(kernel);
   const llvm::LoopInfo loops(dominators);

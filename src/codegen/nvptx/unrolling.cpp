@@ -18,6 +18,7 @@ namespace {
 
 // In units of `weight`.
 constexpr std::uint64_t complete_budget = 600;
+constexpr unsigned few_trips = 16; ///< A longer loop gains as much from partial unrolling.
 constexpr std::uint64_t complete_budget_with_array = 4000;
 constexpr std::uint64_t partial_budget = 160;
 
@@ -64,8 +65,8 @@ std::uint64_t mark_complete(llvm::Loop& loop, Loops& loops) {
   std::uint64_t body = own_weight(loop, loops.info);
   for (llvm::Loop* inner : loop) body += mark_complete(*inner, loops);
   const unsigned trips = loops.evolution.getSmallConstantTripCount(&loop);
-  const std::uint64_t budget =
-      indexes_private_array(loop) ? complete_budget_with_array : complete_budget;
+  std::uint64_t budget = trips <= few_trips ? complete_budget : partial_budget;
+  if (indexes_private_array(loop)) budget = complete_budget_with_array;
   if (trips == 0 || trips * body > budget || !is_undecided(loop)) return body;
   llvm::addStringMetadataToLoop(&loop, "llvm.loop.unroll.count", trips);
   return trips * body;
@@ -95,11 +96,16 @@ void mark_complete_unrolling(llvm::Function& kernel) {
 void mark_partial_unrolling(llvm::Function& kernel) {
   Loops loops(kernel);
   for (llvm::Loop* loop : loops.info.getLoopsInPreorder()) {
-    if (!loop->isInnermost() || !is_undecided(*loop) || contains(*loop, is_convergent) ||
-        loop->getExitingBlock() == nullptr || !has_cheap_trip_count(*loop, loops.evolution))
-      continue;
+    if (!loop->isInnermost() || !is_undecided(*loop) || contains(*loop, is_convergent)) continue;
+    // Left alone, the driver would unroll a loop with a constant limit all the way, and slowly.
+    const unsigned limit = loops.evolution.getSmallConstantMaxTripCount(loop);
+    const bool limited = limit > 8 && limit <= UINT16_MAX;
+    const bool counted =
+        loop->getExitingBlock() != nullptr && has_cheap_trip_count(*loop, loops.evolution);
+    if (!limited && !counted) continue;
+
     // Where the count is not a constant, lanes may differ in what remains.
-    const std::uint64_t most = loops.evolution.getSmallConstantTripCount(loop) != 0 ? 8 : 4;
+    std::uint64_t most = limited ? 8 : 4;
     const std::uint64_t count =
         std::bit_floor(std::min(most, partial_budget / own_weight(*loop, loops.info)));
     if (count > 1) llvm::addStringMetadataToLoop(loop, "llvm.loop.unroll.count", count);
