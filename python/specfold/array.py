@@ -133,6 +133,7 @@ class Array(_core.Buffer):
     def __cuda_array_interface__(self) -> dict[str, Any]:
         if self.device.backend != "cuda":
             raise AttributeError(f"an array on {self.device.id} has no CUDA array interface")
+        self._queue.wait()  # PyTorch ignores "stream".
         return {
             "version": 3,
             "shape": self._shape,
