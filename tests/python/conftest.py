@@ -52,6 +52,25 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("device", devices, ids=[d.id for d in devices], scope="session")
 
 
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.stem == "test_ptx")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    """Where kernels come precompiled, a test that needs clang itself is skipped."""
+    needs_clang = call.excinfo and "compiling OpenCL C needs" in str(call.excinfo.value)
+    if needs_clang and item.config.getoption("spirv_folder") and not shutil.which("clang-22"):
+        call.excinfo = pytest.CallInfo.from_call(lambda: pytest.skip("no clang"), call.when).excinfo
+    return (yield)
+
+
+@pytest.fixture(scope="session")
+def modules_used():
+    """The bundles that `opencl` and `spvasm` have given out so far, by their contents."""
+    return {}
+
+
 @pytest.fixture
 def queue(device):
     """A new queue. A command that failed unnoticed fails the test."""
@@ -61,7 +80,7 @@ def queue(device):
 
 
 @pytest.fixture(scope="session")
-def opencl(pytestconfig):
+def opencl(pytestconfig, modules_used):
     """opencl(text_or_path, optimize=2, options=()) gives a new InputBundle, compiling only once."""
     folder = pytestconfig.getoption("spirv_folder")
 
@@ -85,13 +104,15 @@ def opencl(pytestconfig):
         return module.binary
 
     def opencl(source, optimize=2, options=()):
-        return sf.load(to_spirv(source, (f"-O{optimize}", *options)))
+        binary = to_spirv(source, (f"-O{optimize}", *options))
+        modules_used[binary] = sf.load(binary)
+        return modules_used[binary]
 
     return opencl
 
 
 @pytest.fixture(scope="session")
-def spvasm(tmp_path_factory, pytestconfig):
+def spvasm(tmp_path_factory, pytestconfig, modules_used):
     """spvasm(text) gives the InputBundle of a module in SPIR-V's assembly language."""
     path = tmp_path_factory.mktemp("spvasm") / "module.spvasm"
 
@@ -100,7 +121,8 @@ def spvasm(tmp_path_factory, pytestconfig):
         if folder := pytestconfig.getoption("spirv_folder"):  # For the fuzzer's corpus.
             Path(folder).mkdir(parents=True, exist_ok=True)
             shutil.copy(path, Path(folder, f"{hashlib.sha256(text.encode()).hexdigest()}.spvasm"))
-        return sf.load(path)
+        modules_used[text] = sf.load(path)
+        return modules_used[text]
 
     return spvasm
 

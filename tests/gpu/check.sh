@@ -1,0 +1,50 @@
+#!/usr/bin/env bash
+# Runs in an unpacked `./dev pack`: check.sh [suite] [sanitizer] [bench], or check.sh -- COMMAND...
+# It needs NumPy, pytest, pytest-xdist and Hypothesis; the benchmarks need CuPy too.
+set -uo pipefail
+
+cd "$(dirname "${BASH_SOURCE[0]}")/../.." || exit
+export PATH=$PWD/build/bin:$PATH PYTHONPATH=$PWD/build/python PYTHONUNBUFFERED=1
+export LD_LIBRARY_PATH=$PWD/build/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+export SPECFOLD_TEST_SPIRV=$PWD/build/test-kernels
+export SPECFOLD_TEST_DEVICES=${SPECFOLD_TEST_DEVICES:-cuda}
+[[ ${1:-} != -- ]] || exec "${@:2}"
+
+status=0
+run() {
+  printf '==> %s\n' "$*"
+  "$@" || status=1
+}
+
+check_suite() {
+  run api_test --gtest_brief=1
+  run python3 -m pytest -q -n auto --maxprocesses 12 --dist worksteal \
+    --ignore tests/python/test_ptx.py
+}
+
+check_sanitizer() {
+  local sanitize=(compute-sanitizer --error-exitcode 1) tool
+  run "${sanitize[@]}" python3 -m pytest -q tests/python/test_{coarsening,fills,atomics,arguments}.py \
+    -k 'not random and not gibibytes'
+  for tool in racecheck synccheck; do
+    run "${sanitize[@]}" --tool "$tool" python3 -m pytest -q tests/python/test_coarsening.py \
+      -k 'groups or tiles'
+  done
+}
+
+check_bench() {
+  run python3 bench/compare.py specfold:cuda nvrtc --scale 8 --rounds 3
+  run python3 bench/launch.py specfold:cuda nvrtc
+  run python3 bench/three_ways.py cuda --scale 16
+}
+
+(($#)) || set -- suite sanitizer bench
+for part; do
+  case $part in
+    suite) check_suite ;;
+    sanitizer) check_sanitizer ;;
+    bench) check_bench ;;
+    *) echo "unknown part '$part'" >&2 && exit 2 ;;
+  esac
+done
+exit $status

@@ -1,0 +1,35 @@
+#!/usr/bin/env bash
+# Packs a build with its tests and benchmarks, for a machine that has a GPU but no LLVM.
+# The test kernels come from BUILD/test-kernels, where `./dev pack` has the suite leave them.
+set -euo pipefail
+
+(($# == 2)) || { echo "usage: $0 BUILD ARCHIVE" >&2 && exit 2; }
+build=$(realpath "$1") archive=$(realpath -m "$2")
+cd "$(dirname "${BASH_SOURCE[0]}")/../.."
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+pack=$scratch/specfold
+
+mkdir -p "$pack"/build/{bin,lib,python/specfold,test-kernels}
+git ls-files -z -- . ':!src' | xargs -0 cp --parents -t "$pack"
+cp -r python/specfold/* "$build"/python/specfold/_core*.so "$pack/build/python/specfold"
+ln -s ../../bin "$pack/build/python/specfold/bin"
+cp -P "$build"/lib/libspecfold*.so* "$pack/build/lib"
+cp "$build"/bin/{specfold,api_test} "$pack/build/bin"
+cp -r "$build/libexec" "$pack/build"
+ln -s ../../libexec/specfold "$pack/build/python/specfold/libexec"
+[[ ! -d $build/test-kernels ]] || cp -r "$build/test-kernels" "$pack/build"
+"$build/bin/specfold" compile tests/api/kernels.cl --options=-cl-std=CL2.0 \
+  -o "$pack/build/test-kernels/api.spv"
+"$build/bin/specfold" compile examples/matmul.cl -o "$pack/build/test-kernels/matmul.spv"
+
+# The C and C++ runtimes must be the machine's own.
+ldd "$build"/lib/libspecfold.so "$build"/bin/{specfold,api_test} |
+  awk '$2 == "=>" && $1 !~ /^lib(c|m|gcc_s|stdc\+\+|specfold)\.so/ { print $3 }' | sort -u |
+  xargs cp -t "$pack/build/lib"
+find "$pack"/build/{bin,lib} -type f -exec strip {} +
+# shellcheck disable=SC2016 # The loader expands it.
+find "$pack"/build/{bin,lib,libexec} "$pack"/build/python/specfold/_core*.so -type f \
+  -exec patchelf --set-rpath '$ORIGIN/../lib:$ORIGIN/../../lib' {} +
+tar -C "$scratch" -caf "$archive" specfold
+du -h "$archive"

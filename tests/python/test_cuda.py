@@ -1,0 +1,147 @@
+"""What only the CUDA back end has: its limits, its faults and its place beside other libraries."""
+
+import ctypes.util
+
+import numpy as np
+import pytest
+
+import specfold as sf
+
+SOURCE = """
+kernel void wild(global int* out, ulong step) { out[step] = 1; }
+
+kernel void hold(volatile global int* flag) { while (*flag == 0) {} }
+
+kernel void large(global int* out, local int* extra, int count) {
+  local int first[9000], second[6000];
+  const int lane = get_local_id(0), lanes = get_local_size(0);
+  for (int k = lane; k < 9000; k += lanes) first[k] = k;
+  for (int k = lane; k < 6000; k += lanes) second[k] = 2 * k;
+  for (int k = lane; k < count; k += lanes) extra[k] = 3 * k;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  out[lane] = first[8999 - lane] + second[5999 - lane] + extra[count - 1 - lane];
+}
+
+typedef struct { int table[64]; float scale; } Settings;
+kernel void look_up(global float* out, Settings settings) {
+  out[get_global_id(0)] = settings.scale * settings.table[63 - get_global_id(0)];
+}
+
+kernel void wave(global float* out) { out[0] = sin(out[0]); }
+kernel void roots(global float* out) { out[0] = sqrt(out[0]) + rsqrt(out[1]) + native_exp(out[2]); }
+"""
+
+
+@pytest.fixture
+def source(opencl):
+    return opencl(SOURCE)
+
+
+@pytest.fixture
+def module(source, tmp_path):
+    """The path of the SPIR-V, for other processes."""
+    path = tmp_path / "module.spv"
+    path.write_bytes(source.to_spirv()[0].binary)
+    return path
+
+
+@pytest.fixture
+def gpu(queue, source):
+    if queue.device.backend != "cuda":
+        pytest.skip("this is not an NVIDIA GPU")
+    return source.build(queue.device)
+
+
+def test_without_a_driver_the_reason_is_given():
+    if ctypes.util.find_library("cuda") or any(d.backend == "cuda" for d in sf.devices()):
+        pytest.skip("there is a driver")
+    with pytest.raises(sf.Error, match=r"driver is not installed.*libcuda\.so\.1"):
+        sf.Device("cuda")
+
+
+def test_only_kernels_that_call_it_need_libdevice(python, module):
+    script = """
+        import sys, specfold as sf
+        source = sf.load(sys.argv[1])
+        assert "sqrt.rn.f32" in source.compile("roots", target="cuda:sm_90")
+        try:
+            source.compile("wave", target="cuda:sm_90")
+        except sf.Error as error:
+            print(error)
+    """
+    message = python(script, module, SPECFOLD_LIBDEVICE=module.with_name("absent.bc"))
+    assert "'sin' needs NVIDIA's libdevice" in message
+    assert "pip install" in message
+
+
+def test_a_struct_argument_is_not_copied_to_local_memory(source):
+    assert ".local" not in source.compile("look_up", target="cuda:sm_90")
+
+
+def test_local_memory_past_48_kibibytes(queue, gpu):
+    room = queue.device.local_memory_bytes - gpu["large"].report.local_memory_bytes
+    out, lane = queue.empty(128, np.int32), np.arange(128)
+    queue.launch(gpu["large"], [out, sf.Local(room), room // 4], 128, 128)
+    assert np.array_equal(out.numpy(), 8999 + 2 * 5999 + 3 * (room // 4 - 1) - 6 * lane)
+    with pytest.raises(sf.Error, match="bytes of local memory"):
+        queue.launch(gpu["large"], [out, sf.Local(room + 1), 128], 128, 128)
+
+
+def test_a_fault_names_the_kernel(queue, gpu, python, module):
+    script = """
+        import sys, numpy as np, specfold as sf
+        queue = sf.Queue(sys.argv[2])
+        bundle, out = sf.load(sys.argv[1]).build(queue.device), queue.empty(4, np.int32)
+        queue.launch(bundle["wild"], [out, 0], 1).wait()
+        try:
+            queue.launch(bundle["wild"], [out, 1 << 40], 1).wait()
+        except sf.Error as error:
+            print(error)
+        try:
+            queue.fill(out, 0).wait()
+        except sf.Error as error:
+            print(error)
+    """
+    first, later = python(script, module, queue.device.id).splitlines()
+    assert "kernel 'wild' faulted" in first
+    assert "CUDA_ERROR_ILLEGAL_ADDRESS" in first
+    assert later == first
+
+
+def test_an_event_does_not_take_in_later_commands(queue, gpu):
+    flag, out = queue.empty(1, np.int32, kind="host"), queue.empty(1, np.int32)
+    on_host = np.from_dlpack(flag)
+    on_host[0] = 1
+    queue.launch(gpu["hold"], [flag], 1).wait()
+    on_host[0] = 0
+    earlier = queue.fill(out, 1)
+    held = queue.launch(gpu["hold"], [flag], 1)
+    try:
+        assert earlier.wait(timeout=20)
+        assert not held.wait(timeout=0.01)
+    finally:
+        on_host[0] = 1
+
+
+def test_the_threads_context_is_left_as_it_was(queue, gpu, python):
+    script = """
+        import ctypes, sys, numpy as np, specfold as sf
+        sf.Queue(sys.argv[1]).to_device(np.ones(4)).numpy()
+        current = ctypes.c_void_p(1)
+        ctypes.CDLL("libcuda.so.1").cuCtxGetCurrent(ctypes.byref(current))
+        print(current.value)
+    """
+    assert python(script, queue.device.id) == "None\n"
+
+
+def test_freed_memory_is_reused(queue, gpu):
+    def address():
+        return queue.empty(123_456, np.uint8).__cuda_array_interface__["data"][0]
+
+    assert address() == address()
+
+
+def test_more_device_memory_than_there_is(queue, gpu):
+    with pytest.raises(sf.Error, match="out of memory"):
+        queue.empty(queue.device.global_memory_bytes, np.uint8)
+    assert queue.to_device(np.arange(4)).numpy().tolist() == [0, 1, 2, 3]
