@@ -122,6 +122,8 @@ def test_dependent_values_live_across_barriers(queue, kernels, size):
 def test_a_large_private_array_in_the_largest_group_on_a_small_stack(
     device, opencl, python, tmp_path
 ):
+    if device.backend == "opencl":
+        pytest.skip("the driver places private memory, and PoCL overflows its own stack")
     (tmp_path / "module.spv").write_bytes(opencl(SOURCE).to_spirv()[0].binary)
     script = """
         import resource, sys
@@ -139,7 +141,9 @@ def test_a_large_private_array_in_the_largest_group_on_a_small_stack(
             print(error.code)
     """
     outcome = python(script, device.id, tmp_path / "module.spv").strip()
-    assert outcome in ("True", "nd_range", "memory_allocation", "kernel_not_supported", "build")
+    assert outcome == "True" or (
+        device.backend != "cpu" and outcome in ("nd_range", "memory_allocation")
+    )
 
 
 @pytest.mark.parametrize("size", [1, 24, 128])
