@@ -1,7 +1,7 @@
 """Times kernels whose settings come as arguments, as specialization constants and as literals.
 
-`folded` is the kernel that takes arguments, built with `fold=`. The forms take turns, launch by
-launch, and each figure is the median of the device's own times for the command.
+`folded` is the kernel that takes arguments, built with `fold=`. The forms' launches are shuffled,
+and each figure is the median of the device's own times for the command.
 """
 
 import argparse
@@ -65,8 +65,10 @@ def measure(queue, source, work, runs):
         return work.error(out.numpy()) <= work.tolerance
 
     right = list(map(is_right, kernels))
-    events = [list(map(launch, kernels)) for _ in range(runs)]
-    times = [[event.times.seconds for event in form] for form in zip(*events, strict=True)]
+    # A fixed order would favour the forms that follow a short run, which find the caches warmer.
+    order = np.random.default_rng().permutation(runs * len(FORMS)) % len(FORMS)
+    events = np.array([launch(kernels[form]) for form in order])
+    times = [[event.times.seconds for event in events[order == form]] for form in range(len(FORMS))]
     return [statistics.median(t) if ok else None for t, ok in zip(times, right, strict=True)]
 
 
@@ -74,7 +76,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("device", nargs="?", default="cpu")
     parser.add_argument("--scale", type=int, default=1, help="16 fills a GPU")
-    parser.add_argument("--runs", type=int, default=101)
+    parser.add_argument("--runs", type=int, default=301)
     options = parser.parse_args()
 
     queue = sf.Queue(options.device, profiling=True)
