@@ -43,7 +43,8 @@ constexpr std::string_view traits_source = R"(
 class Traits : public testing::TestWithParam<const char*> {};
 
 TEST_P(Traits, MatchWhatTheKernelsDo) {
-  const frontend::Loaded loaded = frontend::load_opencl_source(traits_source, {{GetParam()}});
+  const frontend::Loaded loaded =
+      frontend::load_opencl_source(traits_source, {{GetParam(), "-cl-std=CL2.0"}});
   const image::Image& image = loaded.images.front();
   ASSERT_EQ(image.kernels.size(), 16U);
   for (std::size_t index = 0; const KernelInfo& kernel : image.kernels) {
