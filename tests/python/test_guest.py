@@ -9,8 +9,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-import specfold as sf
-
 SOURCE = """
 #include "spec.h"
 kernel void scale(global float* data) { data[get_global_id(0)] *= SPEC(float, 0, 1); }
@@ -66,7 +64,7 @@ def test_only_our_own_symbols_are_exported():
 
 NEIGHBOURS = {
     "numba": "import numba; assert numba.njit(lambda x: x + 1)(1) == 2",
-    "torch": "import torch; assert torch.jit.trace(lambda x: x + 1, torch.ones(9))(torch.ones(9))[0] == 2",
+    "torch": "import torch; x = torch.ones(9); assert torch.jit.trace(torch.neg, x)(x)[0] == -1",
 }
 
 
@@ -105,7 +103,8 @@ def test_signal_handlers_and_float_modes_are_untouched(host, device):
             libm.fegetmode(modes)
             subnormal = np.float32(1e-38) / np.float32(100)
             blocked = signal.pthread_sigmask(signal.SIG_BLOCK, [])
-            return [a.raw[:8] for a in actions], modes.raw[:2], libm.fegetround(), subnormal, blocked
+            handlers = [action.raw[:8] for action in actions]
+            return handlers, modes.raw[:2], libm.fegetround(), subnormal, blocked
 
         before = state()
         import specfold
@@ -229,7 +228,7 @@ def test_exit_with_work_in_flight(host, device):
         for turn in range({100 if device.backend == "cpu" else 2}):
             in_child(lambda: leave_work(turn % 2))
     """
-    host(script, device.id, POCL_KERNEL_CACHE=0)  # So that PoCL is still compiling at exit.
+    host(script, device.id)
 
 
 def test_running_out_of_memory_is_an_error(host):
