@@ -30,6 +30,17 @@ void erase_all(std::string& text, std::string_view part) {
   for (std::size_t at = 0; (at = text.find(part, at)) != text.npos;) text.erase(at, part.size());
 }
 
+/// A class declared in a function, as in `parallel_for<class Name>`, is written without its scope.
+/// A lambda has nothing but its scope to go by.
+std::string without_local_scope(std::string name) {
+  int depth = 0;
+  for (std::size_t at = name.size(); at-- > 0;) {
+    depth += (name[at] == '>' || name[at] == ')') - (name[at] == '<' || name[at] == '(');
+    if (depth == 0 && name[at] == ':') return name[at + 1] == '\'' ? name : name.substr(at + 1);
+  }
+  return name;
+}
+
 } // namespace
 
 std::string source_name(std::string_view raw_name) {
@@ -45,7 +56,7 @@ std::string source_name(std::string_view raw_name) {
   if (name.size() > 8 * mangled.size() + 1024) return std::string(raw_name);
   erase_all(name, "typeinfo name for "); // A SYCL kernel is named by a type.
   erase_all(name, "(anonymous namespace)::");
-  return name;
+  return mangled.starts_with("_ZTSZ") ? without_local_scope(std::move(name)) : name;
 }
 
 } // namespace specfold::image

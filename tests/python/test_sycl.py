@@ -124,6 +124,17 @@ def test_reflection_of_composites():
     assert sorted(constants["radius"].kernels) == ["_ZTS6Nested", "_ZTS7Scalars"]
 
 
+def test_a_kernel_named_inside_a_function_goes_by_that_name(tmp_path):
+    module = Module().kernel("_ZTSZ4mainE5Local").kernel("_ZTSZ4mainE4TileIN2ns1TEE")
+    module.kernel("_ZTSZZ4mainENKUlRN4sycl3_V17handlerEE_clES2_E7InGroup").kernel("_ZTSN2ns1KE")
+    assert list(sf.load(module.save(tmp_path)).kernels) == [
+        "Local",
+        "Tile<ns::T>",
+        "InGroup",
+        "ns::K",
+    ]
+
+
 def test_a_bare_modules_composites_are_set_whole(queue, tmp_path):
     source = sf.load(shutil.copy(EXPECTED / "constants.source.native" / "out_0.spv", tmp_path))
     bundle = source.build(queue.device, {"Config": VALUES["config"], "Wide": VALUES["wide"]})
