@@ -99,8 +99,9 @@ def measure(tool: Path, module: Path, kernels: int) -> tuple[float, float]:
     """Seconds, and the peak of resident memory in MiB."""
     with tempfile.TemporaryDirectory() as folder:
         table = Path(folder, "out.table")
+        command = [str(tool), *FLAGS, "-o", str(table), str(module)]
         start = time.perf_counter()
-        child = os.posix_spawn(tool, [tool, *FLAGS, "-o", table, module], os.environ)
+        child = os.posix_spawn(tool, command, os.environ)
         _, status, usage = os.wait4(child, 0)
         seconds = time.perf_counter() - start
         if status != 0 or len(table.read_text().splitlines()) != kernels + 1:

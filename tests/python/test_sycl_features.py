@@ -5,6 +5,7 @@ import subprocess
 
 import numpy as np
 import pytest
+from instructions.drivers import driver_of
 from sycl_files import DROP_IN, FIXTURES
 
 import specfold as sf
@@ -56,7 +57,12 @@ def features(request):
 
 
 @pytest.mark.parametrize("name", EXPECTED)
-def test_kernels_match_numpy(queue, features, name):
+def test_kernels_match_numpy(queue, features, name, request):
+    if driver_of(queue.device) == "PoCL":
+        if name in ("Maths", "Asserts"):
+            pytest.skip("PoCL lacks the C functions that DPC++ leaves as imports")
+        if name == "Copies" and "O0" in request.node.name:
+            pytest.skip("PoCL crashes on an event in a struct, in DPC++'s own SPIR-V too")
     result = run(queue, features.build(queue.device)[name])
     np.testing.assert_allclose(result, np.ravel(EXPECTED[name]), rtol=1e-6)
 
@@ -81,7 +87,9 @@ def objects(tmp_path_factory):
         pytest.skip("icpx is not on the path")
     folder = tmp_path_factory.mktemp("icpx")
     for source, *flags in ("drop_in.cpp", "-O2"), ("features.cpp", "-O1", "-g"):
-        command("icpx", "-fsycl", "-fp-model=precise", *flags, "-c", FIXTURES / source, folder=folder)
+        command(
+            "icpx", "-fsycl", "-fp-model=precise", *flags, "-c", FIXTURES / source, folder=folder
+        )
     return folder
 
 
