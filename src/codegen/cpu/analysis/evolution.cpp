@@ -20,6 +20,13 @@ unsigned Evolution::max_trips(const BasicBlock& header) {
   return scev_.getSmallConstantMaxTripCount(loops_.getLoopFor(&header));
 }
 
+bool Evolution::is_counted_from(Value* pointer, const Value* array) {
+  return !SCEVExprContains(scev_.getSCEV(pointer), [&](const SCEV* part) {
+    const auto* opaque = dyn_cast<SCEVUnknown>(part);
+    return opaque != nullptr && opaque->getValue() != array;
+  });
+}
+
 bool Evolution::changes(Value* value, const BasicBlock& header) {
   return !scev_.isLoopInvariant(scev_.getSCEV(value), loops_.getLoopFor(&header));
 }

@@ -19,6 +19,8 @@ public:
   unsigned trips(const llvm::BasicBlock& header);
   unsigned max_trips(const llvm::BasicBlock& header);
 
+  /// Its offset from `array` depends only on the rounds of loops.
+  bool is_counted_from(llvm::Value* pointer, const llvm::Value* array);
   bool changes(llvm::Value* value, const llvm::BasicBlock& header);
   /// It moves by a step that is unknown, or at least `elements` of `size` bytes long.
   bool may_leap(llvm::Value* pointer, const llvm::BasicBlock& header, std::uint64_t size,

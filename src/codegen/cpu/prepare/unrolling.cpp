@@ -30,14 +30,26 @@ std::uint64_t size_of(const Instruction& instruction) {
   return vector != nullptr ? vector->getNumElements() : 1;
 }
 
-bool indexes_small_array(const Instruction& instruction, const Loop& loop, Evolution& evolution) {
-  auto* pointer = const_cast<Value*>(getLoadStorePointerOperand(&instruction));
-  const auto* array =
-      pointer != nullptr ? dyn_cast<AllocaInst>(getUnderlyingObject(pointer)) : nullptr;
-  if (array == nullptr ||
-      *array->getAllocationSize(instruction.getDataLayout()) > max_register_array_bytes)
-    return false;
-  return evolution.changes(pointer, *loop.getHeader());
+using Arrays = SmallPtrSet<const Value*, 8>;
+
+/// The private arrays that would live in registers if every loop around them were unrolled.
+Arrays find_promotable_arrays(Function& function, Evolution& evolution) {
+  Arrays arrays;
+  for (const AllocaInst* array : find_all<AllocaInst>(function))
+    if (*array->getAllocationSize(function.getDataLayout()) <= max_register_array_bytes)
+      arrays.insert(array);
+  for (Instruction& access : instructions(function)) {
+    Value* pointer = getLoadStorePointerOperand(&access);
+    const Value* array = pointer != nullptr ? getUnderlyingObject(pointer) : nullptr;
+    if (arrays.contains(array) && !evolution.is_counted_from(pointer, array)) arrays.erase(array);
+  }
+  return arrays;
+}
+
+bool indexes(Instruction& access, const Arrays& arrays, const Loop& loop, Evolution& evolution) {
+  Value* pointer = getLoadStorePointerOperand(&access);
+  return pointer != nullptr && arrays.contains(getUnderlyingObject(pointer)) &&
+         evolution.changes(pointer, *loop.getHeader());
 }
 
 void mark(Loop& loop, StringRef property) {
@@ -47,19 +59,19 @@ void mark(Loop& loop, StringRef property) {
 }
 
 /// Returns the loop as it will be once it has been unrolled, or not.
-Body choose(Loop& loop, Evolution& evolution) {
+Body choose(Loop& loop, const Arrays& arrays, Evolution& evolution) {
   Body body;
   for (Loop* inner : loop) {
-    const Body nested = choose(*inner, evolution);
+    const Body nested = choose(*inner, arrays, evolution);
     body.size += nested.size;
     body.is_branchy |= nested.is_branchy;
   }
-  for (const BasicBlock* block : loop.blocks()) {
+  for (BasicBlock* block : loop.blocks()) {
     const bool is_own = evolution.loops().getLoopFor(block) == &loop;
     body.is_branchy |= is_own && !loop.isLoopExiting(block) && succ_size(block) > 1;
-    for (const Instruction& instruction : *block) {
+    for (Instruction& instruction : *block) {
       body.size += is_own ? size_of(instruction) : 0;
-      body.indexes_array = body.indexes_array || indexes_small_array(instruction, loop, evolution);
+      body.indexes_array = body.indexes_array || indexes(instruction, arrays, loop, evolution);
     }
   }
 
@@ -80,7 +92,8 @@ Body choose(Loop& loop, Evolution& evolution) {
 
 void choose_unrolling(Kernel& kernel) {
   Evolution evolution(*kernel.function);
-  for (Loop* loop : evolution.loops()) choose(*loop, evolution);
+  const Arrays arrays = find_promotable_arrays(*kernel.function, evolution);
+  for (Loop* loop : evolution.loops()) choose(*loop, arrays, evolution);
 }
 
 } // namespace specfold::codegen::cpu
