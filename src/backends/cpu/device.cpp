@@ -52,6 +52,7 @@ public:
   // rows often read the same data, but a short range needs its groups to go round the threads.
   std::optional<Extents> free_group_size(const Extents& range) const override {
     constexpr std::uint64_t rows = 4;
+    if (range[0] * range[1] * range[2] < 256 * info_.compute_units) return Extents{16, 1, 1};
     if (range[1] < 8 * rows * info_.compute_units)
       return Extents{range[0] <= 128 && range[1] * range[2] > 1 ? 64U : 256U, 1, 1};
     return Extents{range[0] <= 128 ? 64U : 256U, rows, 1};
