@@ -17,7 +17,7 @@ class TargetOptions;
 
 namespace specfold::llvm_host {
 
-/// The host's architecture, NVPTX or SPIR-V. Throws `errc::invalid` for any other triple.
+/// The host's architecture or NVPTX. Throws `errc::invalid` for any other triple.
 const llvm::Target& find_target(std::string_view triple);
 
 std::unique_ptr<llvm::TargetMachine>

@@ -133,8 +133,7 @@ void choose_group(Geometry& geometry, const FrozenKernel& kernel, const backend:
 
 /// Its groups fill no vector or warp, and there is work enough for larger ones on every core.
 bool wastes_lanes(const Geometry& geometry) {
-  const auto [x, y, z] = geometry.global;
-  return geometry.group_items() < 16 && x >= 64 && x * y * z >= 1 << 16;
+  return geometry.group_items() < 16 && geometry.global[0] >= cpu_row_length && is_long(geometry);
 }
 
 Geometry plan(const NdRange& range, const FrozenKernel& kernel, const backend::Device& device,
