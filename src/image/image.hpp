@@ -18,7 +18,7 @@ public:
 /// A SPIR-V module and its table of constants. Whatever form it came in, each leaf of each constant
 /// is one SpecId of `module`, and the kernels take no buffer of emulated constants.
 struct Image {
-  spirv::Module module; ///< Empty when `deferred` is set, so read it through `code()`.
+  spirv::Module module;            ///< Empty when `deferred` is set, so read it through `code()`.
   std::vector<KernelInfo> kernels; ///< In the order of `module.entry_points()`.
   /// Constants of two images are the same one when their raw names are equal and not empty.
   std::vector<ConstantInfo> constants;

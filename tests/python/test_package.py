@@ -60,8 +60,9 @@ def test_the_command():
 
 
 @needs_clang
-def test_the_quickstart(python):
+def test_the_readmes_example(python):
     code = (ROOT / "examples/quickstart.py").read_text()
+    assert code in (ROOT / "README.md").read_text()
     assert python(code).strip() == code.rpartition("# ")[2].strip()
 
 
