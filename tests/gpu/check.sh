@@ -24,11 +24,13 @@ check_suite() {
 
 check_sanitizer() {
   local sanitize=(compute-sanitizer --error-exitcode 1) tool
-  run "${sanitize[@]}" python3 -m pytest -q tests/python/test_{coarsening,fills,atomics,arguments}.py \
-    -k 'not random and not gibibytes'
+  # These leave out the tests that fault or exhaust memory on purpose.
+  run "${sanitize[@]}" python3 -m pytest -q -k 'cuda and not gibibytes and not billion' \
+    tests/python/test_{arguments,atomics,barriers,coarsening,constants,divergence}.py \
+    tests/python/test_{fills,ranges,sycl,sycl_features}.py tests/python/instructions
   for tool in racecheck synccheck; do
-    run "${sanitize[@]}" --tool "$tool" python3 -m pytest -q tests/python/test_coarsening.py \
-      -k 'groups or tiles'
+    run "${sanitize[@]}" --tool "$tool" python3 -m pytest -q -k 'cuda and not random' \
+      tests/python/test_{barriers,coarsening,sycl_features}.py
   done
 }
 

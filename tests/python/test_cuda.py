@@ -1,6 +1,7 @@
 """What only the CUDA back end has: its limits, its faults and its place beside other libraries."""
 
-import ctypes.util
+import contextlib
+import ctypes
 
 import numpy as np
 import pytest
@@ -53,7 +54,8 @@ def gpu(queue, source):
 
 
 def test_without_a_driver_the_reason_is_given():
-    if ctypes.util.find_library("cuda") or any(d.backend == "cuda" for d in sf.devices()):
+    with contextlib.suppress(OSError):
+        ctypes.CDLL("libcuda.so.1")
         pytest.skip("there is a driver")
     with pytest.raises(sf.Error, match=r"driver is not installed.*libcuda\.so\.1"):
         sf.Device("cuda")

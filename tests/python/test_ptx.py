@@ -13,6 +13,7 @@ import specfold as sf
 ROOT = Path(__file__).parents[2]
 TOOLKIT = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
 PTXAS = shutil.which("ptxas") or shutil.which(TOOLKIT / "bin" / "ptxas")
+MOST_KERNELS = 200  # A larger module is one kernel over and over.
 LIMITS = ["CUDA has only powers of two", "CUDA's printf takes"]
 
 pytestmark = pytest.mark.skipif(PTXAS is None, reason="ptxas is not installed")
@@ -36,7 +37,7 @@ def complaints(sources, architecture):
     jobs = [
         (source, kernel.raw_name, architecture)
         for source in sources
-        for kernel in source.kernels.values()
+        for kernel in list(source.kernels.values())[:MOST_KERNELS]
     ]
     assert jobs
     with ThreadPoolExecutor(os.cpu_count()) as pool:

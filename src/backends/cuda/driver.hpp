@@ -11,7 +11,6 @@ namespace specfold::backend::cuda {
 enum class Result : int {
   success = 0,
   out_of_memory = 2,
-  no_device = 100,
   not_ready = 600,
   illegal_address = 700,
   launch_timeout = 702,
@@ -79,7 +78,6 @@ using CUstream = struct CUstream_st*;
   X(cuStreamDestroy, "_v2", CUstream)                                                              \
   X(cuStreamGetCtx, "", CUstream, CUcontext*)                                                      \
   X(cuStreamQuery, "", CUstream)                                                                   \
-  X(cuStreamSynchronize, "", CUstream)                                                             \
   X(cuStreamWaitEvent, "", CUstream, CUevent, unsigned)                                            \
   X(cuStreamWaitValue32, "_v2", CUstream, void*, std::uint32_t, unsigned)                          \
   X(cuEventCreate, "", CUevent*, unsigned)                                                         \

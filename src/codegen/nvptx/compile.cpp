@@ -131,6 +131,7 @@ private:
 
   void optimize_thread(llvm::Function& kernel) {
     passes_.run(module_, unroll);
+    passes_.run(module_, unroll); // For the remainders.
     passes_.run(module_, clean_up);
     split_constant_offsets(kernel, request_.facts);
     passes_.run(module_, finish);

@@ -93,7 +93,7 @@ public:
 
   /// As many copies, up to `wanted`, as the code budget allows; nothing if that is one.
   std::optional<Coarsening> with(unsigned wanted) const {
-    if (!variance_ || !accesses_memory_) return std::nullopt;
+    if (!variance_ || !writes_) return std::nullopt;
     const unsigned copies = std::bit_floor(std::min(wanted, code_budget / std::max(weight_, 1U)));
     if (copies < 2) return std::nullopt;
     return Coarsening{kind_, dimension_, copies};
@@ -131,7 +131,7 @@ private:
   void tally(const Instruction& instruction, const llvm::Loop* loop) {
     const bool varies = variance_->varies(&instruction);
     if (varies) weight_ += weight(instruction);
-    accesses_memory_ |= varies && instruction.mayWriteToMemory();
+    writes_ |= varies && instruction.mayWriteToMemory();
     const auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
     const bool global = load != nullptr && !is_local(load->getPointerOperand());
     loops_ |= loop != nullptr && (global || !has_barrier(*loop));
@@ -211,7 +211,7 @@ private:
   std::uint64_t loads_ = 0;
   std::uint64_t shared_loads_ = 0;
   bool loops_ = false;
-  bool accesses_memory_ = false;
+  bool writes_ = false;
 };
 
 bool has_bit(unsigned mask, unsigned bit) { return (mask >> bit & 1) != 0; }
@@ -238,11 +238,8 @@ std::optional<Coarsening> plan_for_groups(llvm::Function& kernel, const llvm::Lo
       local_bytes(*kernel.getParent()) + (has_arguments ? LaunchFacts::small_local_bytes : 0);
   const Candidate groups(kernel, loops, Kind::groups, 0);
   if (!groups.is_brief()) return std::nullopt;
-  // A group loads nothing while it is at its barriers.
-  const unsigned wanted =
-      groups.copies_to_fill_memory() * (llvm::any_of(kernel, has_barrier) ? 2 : 1);
-  return groups.with(
-      std::min<std::uint64_t>(wanted, shared_budget / std::max<std::uint64_t>(local, 1)));
+  return groups.with(std::min<std::uint64_t>(groups.copies_to_fill_memory(),
+                                             shared_budget / std::max<std::uint64_t>(local, 1)));
 }
 
 std::optional<Coarsening> plan_for_items(llvm::Function& kernel, const llvm::LoopInfo& loops,

@@ -22,6 +22,9 @@ constexpr unsigned few_trips = 16; ///< A longer loop gains as much from partial
 constexpr std::uint64_t complete_budget_with_array = 4000;
 constexpr std::uint64_t partial_budget = 160;
 
+constexpr std::uint64_t most_turns = 8;
+constexpr const char* unroll_count = "llvm.loop.unroll.count";
+
 struct Loops {
   explicit Loops(llvm::Function& kernel)
       : dominators(kernel), info(dominators), no_library(kernel.getParent()->getTargetTriple()),
@@ -68,7 +71,7 @@ std::uint64_t mark_complete(llvm::Loop& loop, Loops& loops) {
   std::uint64_t budget = trips <= few_trips ? complete_budget : partial_budget;
   if (indexes_private_array(loop)) budget = complete_budget_with_array;
   if (trips == 0 || trips * body > budget || !is_undecided(loop)) return body;
-  llvm::addStringMetadataToLoop(&loop, "llvm.loop.unroll.count", trips);
+  llvm::addStringMetadataToLoop(&loop, unroll_count, trips);
   return trips * body;
 }
 
@@ -84,6 +87,18 @@ bool has_cheap_trip_count(const llvm::Loop& loop, llvm::ScalarEvolution& evoluti
 bool is_convergent(const llvm::Instruction& instruction) {
   const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
   return call != nullptr && call->isConvergent();
+}
+
+/// Short loops spend much of their time there, waiting for one load after another.
+void unroll_remainder_in_pairs(llvm::Loop& loop) {
+  llvm::LLVMContext& context = loop.getHeader()->getContext();
+  const auto attribute = [&](llvm::StringRef name, llvm::Metadata* value) {
+    return llvm::MDNode::get(context, {llvm::MDString::get(context, name), value});
+  };
+  llvm::MDNode* pairs =
+      attribute(unroll_count, llvm::ConstantAsMetadata::get(Builder(context).getInt32(2)));
+  loop.setLoopID(llvm::makePostTransformationMetadata(
+      context, loop.getLoopID(), {}, {attribute("llvm.loop.unroll.followup_remainder", pairs)}));
 }
 
 } // namespace
@@ -104,11 +119,10 @@ void mark_partial_unrolling(llvm::Function& kernel) {
         loop->getExitingBlock() != nullptr && has_cheap_trip_count(*loop, loops.evolution);
     if (!limited && !counted) continue;
 
-    // Where the count is not a constant, lanes may differ in what remains.
-    std::uint64_t most = limited ? 8 : 4;
     const std::uint64_t count =
-        std::bit_floor(std::min(most, partial_budget / own_weight(*loop, loops.info)));
-    if (count > 1) llvm::addStringMetadataToLoop(loop, "llvm.loop.unroll.count", count);
+        std::bit_floor(std::min(most_turns, partial_budget / own_weight(*loop, loops.info)));
+    if (count > 1) llvm::addStringMetadataToLoop(loop, unroll_count, count);
+    if (count == most_turns) unroll_remainder_in_pairs(*loop);
   }
 }
 
