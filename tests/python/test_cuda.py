@@ -147,3 +147,33 @@ def test_more_device_memory_than_there_is(queue, gpu):
     with pytest.raises(sf.Error, match="out of memory"):
         queue.empty(queue.device.global_memory_bytes, np.uint8)
     assert queue.to_device(np.arange(4)).numpy().tolist() == [0, 1, 2, 3]
+
+
+def test_collectives_follow_lanes_through_a_divergent_loop(queue, opencl):
+    code = """
+        kernel void lanes(global int* out, global const int* turns) {
+          const int i = get_global_id(0);
+          int met = 0;
+          for (int k = 0; k < turns[i]; ++k) {
+            if ((k + i) % 3 == 0) continue;
+            met += sub_group_non_uniform_reduce_add(1);
+            if (k >= 5 && i % 2) break;
+          }
+          out[i] = 1000 * sub_group_scan_inclusive_add(turns[i]) + met;
+        }
+    """
+    source = opencl(code, options=["-cl-std=CL2.0"])
+    if queue.device.backend != "cuda":
+        pytest.skip("this is not an NVIDIA GPU")
+    turns = np.random.default_rng(4).integers(0, 12, 80, np.int32)
+    expected = []
+    for i in np.split(np.arange(80), [32, 64]):
+        met, looping = np.zeros_like(i), np.ones(len(i), bool)
+        for k in range(12):
+            here = looping & (k < turns[i]) & ((k + i) % 3 != 0)
+            met += here * here.sum()
+            looping &= ~(here & (k >= 5) & (i % 2 == 1))
+        expected += list(1000 * turns[i].cumsum() + met)
+    out = queue.empty(80, np.int32)
+    queue.launch(source.build(queue.device)["lanes"], [out, queue.to_device(turns)], 80, 80)
+    assert out.numpy().tolist() == expected
