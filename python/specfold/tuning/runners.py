@@ -36,8 +36,10 @@ class LocalRunner:
 
     def evaluate(self, batches: Batches, fastest: Fastest) -> Outcomes:
         for batch in batches:
-            for trial in self._sandbox.evaluate(batch, fastest()):
-                yield self._sandbox.device, trial
+            # It holds a lock while it is suspended, and Python 3.12 does not drop it with this one.
+            with closing(self._sandbox.evaluate(batch, fastest())) as trials:
+                for trial in trials:
+                    yield self._sandbox.device, trial
 
     def final(self, leaders: Leaders) -> Outcomes:
         for trial in self._sandbox.final(leaders):

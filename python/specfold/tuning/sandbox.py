@@ -9,7 +9,7 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
 from multiprocessing import Pipe
@@ -139,7 +139,9 @@ class Sandbox:
         self.problem = replace(self.problem, reference=reference)
         return reference
 
-    def evaluate(self, batch: Sequence[Candidate], fastest: Mapping[str, float]) -> Iterator[Trial]:
+    def evaluate(
+        self, batch: Sequence[Candidate], fastest: Mapping[str, float]
+    ) -> Generator[Trial, None, None]:
         """`fastest` has the best time so far on each kind of device."""
         self._fastest = fastest.get(self.device, math.inf)
         return self._trials(batch, self.problem.drop or math.inf)
@@ -159,7 +161,7 @@ class Sandbox:
         for leader in running:
             yield replace(Trial.of(leader, Status.ok, times=times[leader.key]), final=True)
 
-    def _trials(self, batch: Sequence[Candidate], drop: float) -> Iterator[Trial]:
+    def _trials(self, batch: Sequence[Candidate], drop: float) -> Generator[Trial, None, None]:
         waiting = {candidate.key: candidate for candidate in batch}
         while waiting:
             if not self._compiled >= waiting.keys():
