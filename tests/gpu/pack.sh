@@ -28,8 +28,9 @@ ldd "$build"/lib/libspecfold.so "$build"/bin/{specfold,api_test} |
   awk '$2 == "=>" && $1 !~ /^lib(c|m|gcc_s|stdc\+\+|specfold)\.so/ { print $3 }' | sort -u |
   xargs cp -t "$pack/build/lib"
 find "$pack"/build/{bin,lib} -type f -exec strip {} +
+# The libraries inherit this search path.
 # shellcheck disable=SC2016 # The loader expands it.
-find "$pack"/build/{bin,lib,libexec} "$pack"/build/python/specfold/_core*.so -type f \
-  -exec patchelf --set-rpath '$ORIGIN/../lib:$ORIGIN/../../lib' {} +
+find "$pack"/build/{bin,libexec} "$pack"/build/python/specfold/_core*.so -type f \
+  -exec patchelf --force-rpath --set-rpath '$ORIGIN/../lib:$ORIGIN/../../lib' {} +
 tar -C "$scratch" -caf "$archive" specfold
 du -h "$archive"

@@ -56,7 +56,8 @@ def test_devices(specfold):
     listed = json.loads(specfold("devices --json"))
     assert [device["id"] for device in listed["devices"]] == [d.id for d in sf.devices()]
     text = specfold("devices")
-    assert all(missing["reason"] in text for missing in listed["unavailable"])
+    for missing in listed["unavailable"]:
+        assert missing["reason"] in text
     assert sf.Device("cpu").name in text
 
 
