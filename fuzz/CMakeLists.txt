@@ -3,6 +3,7 @@ set(fuzz_sources
   npy_fuzzer.cpp properties_fuzzer.cpp spirv_fuzzer.cpp spirv_mutator.cpp table_fuzzer.cpp)
 add_library(fuzz_sources OBJECT EXCLUDE_FROM_ALL ${fuzz_sources})
 target_include_directories(fuzz_sources PUBLIC ${PROJECT_SOURCE_DIR}/tools)
+set_target_properties(fuzz_sources PROPERTIES UNITY_BUILD OFF)
 target_link_libraries(fuzz_sources PRIVATE specfold_translate)
 set_target_properties(fuzz_sources PROPERTIES UNITY_BUILD OFF) # Each defines the same entry point.
 if(NOT SPECFOLD_FUZZ)

@@ -121,6 +121,7 @@ void print_constants(const InputBundle& bundle) {
         value && value != constant.default_value)
       fmt::print(", set to {}", value_text(*value, constant.layout));
     std::vector<std::string_view> readers;
+    readers.reserve(constant.kernels.size());
     for (const std::string& kernel : constant.kernels) readers.emplace_back(kernel_names[kernel]);
     if (readers.empty()) readers.emplace_back("no kernel");
     fmt::print("\n  read by {}\n", fmt::join(readers, ", "));

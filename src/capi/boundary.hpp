@@ -59,7 +59,7 @@ template <class Handle, class Make> specfold_status give(Handle** out, const Mak
   return guarded([&] {
     if (out == nullptr) fail(errc::invalid, "the place for the new handle is NULL");
     *out = nullptr;
-    *out = new Handle{make()};
+    *out = new Handle{make()}; // NOLINT(bugprone-unhandled-exception-at-new)
   });
 }
 

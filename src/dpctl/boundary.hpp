@@ -57,6 +57,7 @@ inline std::span<const std::byte> need_bytes(const void* data, std::size_t size,
 }
 
 template <class Handle> Handle* copy_handle(Handle* handle) noexcept {
+  // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new)
   return guarded([&] { return new Handle(need(handle, "the handle")); });
 }
 
@@ -77,6 +78,7 @@ DPCTLSyclEventRef enqueue(DPCTLSyclQueueRef queue, const DPCTLSyclEventRef* deps
     std::vector<Event> after;
     for (const DPCTLOpaqueSyclEvent* event : need_array(deps, ndeps, "deps"))
       if (event != nullptr) after.push_back(*event);
+    // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new)
     return new DPCTLOpaqueSyclEvent{command(target, after), backend_type(target.device()),
                                     target.context.handler};
   });

@@ -113,7 +113,7 @@ struct DPCTLOpaqueSyclDeviceSelector {
   Device select() const {
     if (filters.empty()) return {};
     // The built-in device is the first CPU, and choosing it starts no driver.
-    const Device built_in("cpu");
+    Device built_in("cpu");
     if (const Filter& only = filters.front(); filters.size() == 1 && (only.mask & DPCTL_CPU) != 0 &&
                                               only.index.value_or(0) == 0 &&
                                               matches(only.mask, built_in))

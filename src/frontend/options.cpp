@@ -65,7 +65,7 @@ void split_words(std::string_view text, std::vector<std::string>& words) {
   }
 }
 
-std::string unquoted(std::string text) {
+std::string unquoted(const std::string& text) {
   const bool is_quoted = text.size() >= 2 && text.starts_with('"') && text.ends_with('"');
   return is_quoted ? text.substr(1, text.size() - 2) : text;
 }
@@ -85,8 +85,8 @@ ClangOptions parse_options(std::span<const std::string> options) {
   for (auto word = words.begin(); word != words.end(); ++word) {
     const std::string flag = word->substr(0, 2);
     if (flag == "-D" || flag == "-U" || flag == "-I") {
-      if (*word == flag && ++word == words.end())
-        fail(errc::invalid, "the OpenCL C option '{}' needs a value", flag);
+      if (*word == flag) ++word;
+      if (word == words.end()) fail(errc::invalid, "the OpenCL C option '{}' needs a value", flag);
       const std::string value = word->substr(word->starts_with(flag) ? 2 : 0);
       if (value.empty() || value.starts_with('@') || value.find('\0') != std::string::npos)
         fail(errc::invalid, "'{}' is not a value for the OpenCL C option '{}'", value, flag);

@@ -10,7 +10,8 @@
 namespace specfold::runtime {
 namespace {
 
-template <class Index, class Key> typename Index::mapped_type lookup(const Index& index, Key key) {
+template <class Index, class Key>
+typename Index::mapped_type lookup(const Index& index, const Key& key) {
   const auto found = index.find(key);
   return found == index.end() ? typename Index::mapped_type{} : found->second;
 }

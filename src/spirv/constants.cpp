@@ -87,6 +87,7 @@ public:
       if (first.raw_name.empty()) first.name = first.raw_name = scalar->raw_name;
     }
     std::vector<ConstantInfo> all;
+    all.reserve(by_id.size());
     for (auto& [id, scalar] : by_id) all.push_back(std::move(scalar));
     return all;
   }
@@ -154,7 +155,8 @@ private:
   }
 
   void spend(std::uint64_t steps) {
-    if ((steps_ += steps) > limits::folded_members)
+    steps_ += steps;
+    if (steps_ > limits::folded_members)
       fail(errc::invalid, "the constants have over {} members, the limit", limits::folded_members);
   }
 

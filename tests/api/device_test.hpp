@@ -76,9 +76,11 @@ inline std::string device_label(const testing::TestParamInfo<Device>& parameter)
   return label;
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `Suite` is being declared.
 #define SPECFOLD_DEVICE_SUITE(Suite)                                                               \
   class Suite : public DeviceTest {};                                                              \
   INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(chosen_devices()), device_label)
+// NOLINTEND(bugprone-macro-parentheses)
 
 } // namespace test
 } // namespace specfold

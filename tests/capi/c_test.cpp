@@ -130,7 +130,7 @@ TEST_P(CApi, PassesEveryKindOfValue) {
 
   arguments[1] = specfold_int(300);
   EXPECT_REFUSED(launch(), SPECFOLD_ERROR_KERNEL_ARGUMENT, "300");
-  arguments[1] = {};
+  arguments[1] = {}; // NOLINT(bugprone-invalid-enum-default-initialization)
   EXPECT_REFUSED(launch(), SPECFOLD_ERROR_KERNEL_ARGUMENT, "argument 1");
 }
 

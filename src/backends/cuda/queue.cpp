@@ -142,7 +142,7 @@ private:
   /// The stream waits for a word that a thread of ours sets. A host callback could deadlock, since
   /// the driver runs those of all streams on one thread.
   Verdict follow_foreign(const EventPtr& event) {
-    const auto verdict = [event] { event->wait(std::nullopt); };
+    auto verdict = [event] { event->wait(std::nullopt); };
     if (event->known_complete()) return verdict;
 
     const auto gate =

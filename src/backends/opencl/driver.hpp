@@ -29,6 +29,7 @@ namespace specfold::backend::opencl {
 // clang-format on
 
 struct Functions {
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is being declared.
 #define SPECFOLD_DECLARE(name) decltype(&cl##name) name = nullptr;
   SPECFOLD_OPENCL_FUNCTIONS(SPECFOLD_DECLARE)
 #undef SPECFOLD_DECLARE
@@ -63,7 +64,7 @@ T query(Function function, Arguments... arguments) {
     if (function(arguments..., bytes, answer.data(), nullptr) != CL_SUCCESS) return {};
     if constexpr (std::is_same_v<T, std::string>)
       answer.resize(answer.find_last_not_of(std::string_view(" \n\0", 3)) + 1);
-  } else if (function(arguments..., sizeof answer, &answer, nullptr) != CL_SUCCESS) {
+  } else if (function(arguments..., sizeof(T), &answer, nullptr) != CL_SUCCESS) {
     return {};
   }
   return answer;

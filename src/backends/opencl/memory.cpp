@@ -113,10 +113,10 @@ public:
 
   std::optional<MemoryKind> kind_of(const void* address) const override {
     const std::scoped_lock lock(mutex_);
-    auto block = blocks_.upper_bound(address);
-    if (block == blocks_.begin() || !std::less()(address, (--block)->second.end))
-      return std::nullopt;
-    return block->second.kind;
+    const auto after = blocks_.upper_bound(address);
+    if (after == blocks_.begin()) return std::nullopt;
+    const auto& block = std::prev(after)->second;
+    return std::less()(address, block.end) ? std::optional(block.kind) : std::nullopt;
   }
 
   cl_int set_argument(cl_kernel kernel, cl_uint index, const void* address) const override {
