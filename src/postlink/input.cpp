@@ -146,12 +146,12 @@ bool is_bitcode(std::span<const std::byte> bytes) {
   return as_text(bytes).starts_with("BC\xC0\xDE") || as_text(bytes).starts_with("\xDE\xC0\x17\x0B");
 }
 
-void with_module(std::span<const std::byte> bytes, std::string_view name,
+void with_module(std::span<const std::byte> bytes, std::string_view name, Origin origin,
                  const std::function<void(llvm::Module&)>& work) {
   const Source source{name, as_text(bytes)};
   if (bytes.empty()) fail(errc::invalid, "{}:1: the file is empty", name);
   try {
-    if (is_bitcode(bytes)) try_reading(source);
+    if (origin == Origin::outside && is_bitcode(bytes)) try_reading(source);
     llvm_host::with_context(
         errc::invalid, [&](llvm::LLVMContext& context) { work(*read_module(source, context)); });
   } catch (const Error& error) {

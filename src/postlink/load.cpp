@@ -41,7 +41,7 @@ std::vector<image::Image> load_ir(std::span<const std::byte> bytes, std::string_
   Emitted emitted;
   std::vector<image::DescribedConstant> constants;
   // One module serves all: the runtime takes each kernel's part, with its own constants alone.
-  with_module(bytes, name, [&](llvm::Module& module) {
+  with_module(bytes, name, Origin::outside, [&](llvm::Module& module) {
     skip_emulated_padding(module);
     if (lowered_constants(module).empty() && lower_constants(module, Lowering::native))
       properties = nullptr;
@@ -61,7 +61,7 @@ std::vector<image::Image> load_ir(std::span<const std::byte> bytes, std::string_
 
 Emitted emit_opencl_c(std::span<const std::byte> bitcode, std::string_view name) {
   Emitted emitted;
-  with_module(bitcode, name, [&](llvm::Module& module) {
+  with_module(bitcode, name, Origin::own_compiler, [&](llvm::Module& module) {
     keep_only_kernels_visible(module);
     // These are never called: they tie the constants to their names.
     for (llvm::Function& function : module)

@@ -98,7 +98,7 @@ namespace specfold {
 PostLinkResult post_link(std::span<const std::byte> module, std::string_view name,
                          const PostLinkOptions& options) {
   PostLinkResult result{options.format};
-  postlink::with_module(module, name, [&](llvm::Module& input) {
+  postlink::with_module(module, name, postlink::Origin::outside, [&](llvm::Module& input) {
     postlink::link_device_library(input, options.device_library_folder);
     postlink::PostLinker linker(input, options, result);
     for (const postlink::EntryPoints& group : postlink::group_entry_points(input, options))
