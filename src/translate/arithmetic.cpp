@@ -29,6 +29,22 @@ Value* integer_binary(const Operation& op, BinaryOps opcode) {
   return op.builder.CreateBinOp(opcode, left, op.like_result(1));
 }
 
+/// OpenCL gives some value to a division by zero, or one that overflows. LLVM would delete the code
+/// around it, and x86 would trap.
+Value* divide(const Operation& op, BinaryOps opcode) {
+  op.yields_integers();
+  Builder& b = op.builder;
+  Value* dividend = op.like_result(0);
+  Value* divisor = op.like_result(1);
+  const auto number = [&](int value) { return llvm::ConstantInt::getSigned(op.type, value); };
+  Value* is_unsafe = b.CreateIsNull(divisor);
+  if (opcode == BinaryOps::SDiv || opcode == BinaryOps::SRem)
+    is_unsafe = b.CreateICmpULT(b.CreateAdd(divisor, number(1)), number(2));
+  Value* result = b.CreateBinOp(opcode, dividend, b.CreateSelect(is_unsafe, number(1), divisor));
+  if (opcode != BinaryOps::SDiv) return result;
+  return b.CreateSelect(b.CreateICmpEQ(divisor, number(-1)), b.CreateNeg(result), result);
+}
+
 Value* float_binary(const Operation& op, BinaryOps opcode) {
   op.yields_floats();
   if (op.rounding().value_or(spv::FPRoundingMode::RTE) != spv::FPRoundingMode::RTE)
@@ -48,7 +64,7 @@ Value* shift(const Operation& op, BinaryOps opcode) {
 /// The remainder that has the sign of the divisor.
 Value* signed_modulus(const Operation& op) {
   Builder& b = op.builder;
-  Value* remainder = integer_binary(op, BinaryOps::SRem);
+  Value* remainder = divide(op, BinaryOps::SRem);
   Value* divisor = op.value(1);
   Value* opposed = b.CreateIsNeg(b.CreateXor(remainder, divisor));
   Value* wrong = b.CreateAnd(opposed, b.CreateIsNotNull(remainder));
@@ -199,10 +215,10 @@ Outcome translate_arithmetic(const Operation& op) {
   case OpISub: return with_wrap_flags(op, integer_binary(op, BinaryOps::Sub));
   case OpIMul: return with_wrap_flags(op, integer_binary(op, BinaryOps::Mul));
   case OpSNegate: return with_wrap_flags(op, b.CreateNeg(op.integers(0)));
-  case OpUDiv: return integer_binary(op, BinaryOps::UDiv);
-  case OpSDiv: return integer_binary(op, BinaryOps::SDiv);
-  case OpUMod: return integer_binary(op, BinaryOps::URem);
-  case OpSRem: return integer_binary(op, BinaryOps::SRem);
+  case OpUDiv: return divide(op, BinaryOps::UDiv);
+  case OpSDiv: return divide(op, BinaryOps::SDiv);
+  case OpUMod: return divide(op, BinaryOps::URem);
+  case OpSRem: return divide(op, BinaryOps::SRem);
   case OpSMod: return signed_modulus(op);
   case OpIAddCarry:
   case OpISubBorrow: return with_carry(op);

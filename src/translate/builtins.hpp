@@ -5,7 +5,7 @@
 // Memory orders and scopes travel on LLVM's own atomics and fences, with the sync scopes below.
 // Arithmetic that LLVM can expand on every target stays plain IR or an intrinsic: sqrt, fabs, fma,
 // fmuladd, minnum, maxnum, copysign, floor, ceil, trunc, rint, round, and the integer intrinsics.
-// Integer division is left unguarded, and `frem` is never emitted.
+// No integer division has a divisor of 0, nor a signed one of -1, and `frem` is never emitted.
 
 #include <llvm/ADT/ArrayRef.h>
 #include <llvm/ADT/StringRef.h>

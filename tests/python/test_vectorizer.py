@@ -1,10 +1,13 @@
 """Each way in which the CPU reshapes accesses and loops, at several widths, against NumPy."""
 
+import time
+
 import numpy as np
 import pytest
 
 import specfold as sf
 
+OPTIONS = ["-cl-std=CL2.0"]
 SOURCE = """
 #include "spec.h"
 #define I const int i = get_global_id(0)
@@ -90,10 +93,56 @@ kernel void divide(global int* out, global const int* in, int divisor) {
   out[i] = in[i] / in[i ^ 1] + in[0] / divisor + (int)((long)in[i] % in[i ^ 1]);
 }
 
-kernel void take_turns(global int* count, global int* lock) {
+kernel void divide_constants(global int* out) {
+  I;
+  if ((-2147483647 - SPEC(int, 0, 1) * SPEC(int, 0, 1)) / SPEC(int, 0, 1) > i) atomic_inc(out);
+  out[1 + i] = 1;
+}
+
+kernel void copy_vectors(global float8* out, global const float8* in) {
+  out[get_global_id(0)] = in[get_global_id(0)] + in[0];
+}
+
+kernel void plain_lock(volatile global int* count, global int* lock) {
   while (atomic_cmpxchg(lock, 0, 1) != 0) {}
-  *(volatile global int*)count += 1;
+  *count += 1;
   atomic_xchg(lock, 0);
+}
+
+kernel void chosen_lock(volatile global int* count, global int* locks) {
+  while (atomic_xchg(locks + locks[1], 1) != 0) {}
+  *count += 1;
+  atomic_xchg(locks + locks[1], 0);
+}
+
+kernel void bit_lock(volatile global int* count, global int* lock) {
+  int old;
+  do old = atomic_or(lock, 0) & ~1;
+  while (atomic_cmpxchg(lock, old, old | 1) != old);
+  *count += 1;
+  atomic_and(lock, ~1);
+}
+
+kernel void lock_free(volatile global int* count) {
+  int old;
+  do old = *count;
+  while (atomic_cmpxchg(count, old, old + 1) != old);
+}
+
+kernel void sub_group_lock(global int* counts, global int* lock, int rows, int pitch) {
+  if (get_sub_group_local_id() == 0)
+    while (atomic_cmpxchg(lock, 0, 1) != 0) {}
+  sub_group_barrier(CLK_GLOBAL_MEM_FENCE);
+  for (int row = 0; row < rows; ++row) counts[row * pitch + get_local_id(0)] += 1;
+  sub_group_barrier(CLK_GLOBAL_MEM_FENCE);
+  if (get_sub_group_local_id() == 0) atomic_xchg(lock, 0);
+}
+
+kernel void await_host(global atomic_int* flag, global const int* data, global int* out) {
+  out[0] = data[0];
+  atomic_store(flag, 1);
+  while (atomic_load(flag) != 2) {}
+  out[1] = data[0];
 }
 """
 
@@ -104,7 +153,9 @@ def run(request, opencl):
     queue = sf.Queue("cpu")
 
     def run(name, arguments, global_size, local_size=None, constant=1):
-        bundle = opencl(SOURCE).build(queue.device, {0: constant}, vector_width=request.param)
+        bundle = opencl(SOURCE, options=OPTIONS).build(
+            queue.device, {0: constant}, vector_width=request.param
+        )
         queue.launch(bundle[name], arguments, global_size, local_size).wait()
         return bundle[name].report
 
@@ -204,8 +255,47 @@ def test_undefined_divisions_do_not_trap(run, divisor):
     assert int(out[4]) - int(out[5]) == (7 // 2 + 7 % 2) - (2 // 7 + 2 % 7)
 
 
-def test_a_spin_lock_falls_back_to_one_lane(run):
-    count, lock = np.zeros((2, 1), np.int32)
-    report = run("take_turns", [count, lock], 512, 64)
-    assert count == 512
+@pytest.mark.parametrize("divisor", [0, -1])
+def test_an_undefined_division_of_constants_spares_the_code_around_it(run, divisor):
+    out = np.zeros(17, np.int32)
+    run("divide_constants", [out], 16, constant=divisor)
+    assert (out[1:] == 1).all()
+
+
+def test_vectors_need_only_the_alignment_of_their_scalars(run):
+    data, out = np.arange(8 * 33 + 1, dtype=np.float32)[1:], np.zeros(8 * 33 + 1, np.float32)[1:]
+    run("copy_vectors", [out, data], 33)
+    np.testing.assert_array_equal(out, data + np.tile(data[:8], 33))
+
+
+@pytest.mark.parametrize("name", ["plain_lock", "chosen_lock", "bit_lock"])
+def test_a_spin_lock_falls_back_to_one_lane(run, name):
+    count, lock = np.zeros((2, 2), np.int32)
+    report = run(name, [count, lock], 512, 64)
+    assert count[0] == 512
     assert report.vector_width == 1 and report.fallback_reason
+
+
+def test_a_lock_free_update_stays_in_vectors(opencl):
+    count = np.zeros(1, np.int32)
+    kernel = opencl(SOURCE, options=OPTIONS).build("cpu")["lock_free"]
+    sf.Queue("cpu").launch(kernel, [count], 512, 64).wait()
+    assert count == 512 and kernel.report.vector_width > 1
+
+
+def test_a_sub_group_may_hold_a_lock_through_a_leaping_loop(run):
+    counts = np.zeros((32, 128), np.int32)
+    run("sub_group_lock", [counts, np.zeros(1, np.int32), 32, 128], 256, 128)
+    assert (counts == 2).all()
+
+
+def test_an_acquire_sees_what_the_host_wrote(opencl):
+    flag, data, out = np.zeros((3, 2), np.int32)
+    kernel = opencl(SOURCE, options=OPTIONS).build("cpu")["await_host"]
+    queue = sf.Queue("cpu")
+    queue.launch(kernel, [flag, data, out], 1)
+    while flag[0] != 1:
+        time.sleep(0.001)
+    data[0], flag[0] = 42, 2
+    queue.wait()
+    assert out.tolist() == [0, 42]

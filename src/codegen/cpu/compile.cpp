@@ -63,7 +63,7 @@ public:
 private:
   void optimize_work_item(unsigned sub_group_size) {
     bind_launch(kernel_, sub_group_size);
-    guard_zero_divisors(kernel_);
+    relax_alignment(kernel_);
     run_passes(simplify_passes);
     choose_unrolling(kernel_);
     run_passes(unroll_passes);
@@ -99,17 +99,11 @@ private:
     }
     merge_field_accesses(function, shape.width);
     if (outline_lane_loops(function, shape.width)) run_passes(block_tree_passes);
-    if (can_pace(shape)) pace_leaping_loops(function, shape.width);
+    if (can_pace(kernel_, shape)) pace_leaping_loops(function, shape.width);
   }
 
   bool has_barriers() const {
     return !find_calls(*kernel_.function, translate::Builtin::barrier).empty();
-  }
-
-  /// A group of a few vectors has no row to gain.
-  bool can_pace(const VectorShape& shape) const {
-    const auto& size = kernel_.facts().group_size;
-    return size[0] * size[1] * size[2] >= 4 * shape.width;
   }
 
   void build_groups(const VectorShape& shape) {
@@ -122,7 +116,6 @@ private:
     stage_done("group-loops");
     run_passes(optimize_group_passes);
     lower_calls(kernel_);
-    guard_division_overflow(kernel_);
     widen_masks(kernel_);
     fence_streaming(kernel_);
     build_entry(kernel_, shape, scratch_, footprint_);

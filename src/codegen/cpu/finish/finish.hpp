@@ -13,9 +13,6 @@ void relax_group_synchronization(Kernel& kernel);
 /// Maths on scalars, printf and assertions.
 void lower_calls(Kernel& kernel);
 
-/// x86 also traps when it divides the most negative number by -1.
-void guard_division_overflow(Kernel& kernel);
-
 /// Without mask registers, LLVM packs a mask that leaves its block into narrow lanes and unpacks it
 /// for each use. This keeps it in 32-bit lanes.
 void widen_masks(Kernel& kernel);

@@ -39,20 +39,4 @@ void lower_calls(Kernel& kernel) {
     report_assertion(kernel, *call);
 }
 
-void guard_division_overflow(Kernel& kernel) {
-  for (BinaryOperator* division : find_all<BinaryOperator>(*kernel.function)) {
-    Value* divisor = division->getOperand(1);
-    if (!is_contained({Instruction::SDiv, Instruction::SRem}, division->getOpcode()) ||
-        isa<Constant>(divisor))
-      continue;
-    IRBuilder<> builder(division);
-    Type* type = division->getType();
-    Value* lowest = ConstantInt::get(type, APInt::getSignedMinValue(type->getScalarSizeInBits()));
-    Value* overflows =
-        builder.CreateAnd(builder.CreateICmpEQ(division->getOperand(0), lowest),
-                          builder.CreateICmpEQ(divisor, Constant::getAllOnesValue(type)));
-    division->setOperand(1, builder.CreateSelect(overflows, ConstantInt::get(type, 1), divisor));
-  }
-}
-
 } // namespace specfold::codegen::cpu

@@ -20,6 +20,18 @@ void promise_unchanging(Argument& pointer, std::uint64_t bytes, Align alignment)
   pointer.addAttrs(attributes.addDereferenceableAttr(bytes).addAlignmentAttr(alignment));
 }
 
+/// It can come to see what the host, or another kernel, writes while it runs.
+bool acquires_from_outside(Function& function) {
+  const SyncScope::ID group =
+      function.getContext().getOrInsertSyncScopeID(translate::work_group_scope);
+  return any_of(instructions(function), [&](const Instruction& instruction) {
+    if (const auto* fence = dyn_cast<FenceInst>(&instruction))
+      return fence->getSyncScopeID() != group;
+    return (instruction.isAtomic() || instruction.isVolatile()) && !instruction.use_empty() &&
+           instruction.getOperand(0)->getType()->getPointerAddressSpace() != translate::local_space;
+  });
+}
+
 void describe_buffer(const Request& request, Argument& pointer) {
   const unsigned index = pointer.getArgNo();
   const bool is_written = request.info.parameters[index].written;
@@ -42,6 +54,7 @@ void add_extra_arguments(Kernel& kernel) {
   promise_unchanging(*kernel.argument(Kernel::Extra::context), sizeof(LaunchContext),
                      Align::Of<LaunchContext>());
 
+  const bool is_exposed = acquires_from_outside(*kernel.function);
   builder.SetInsertPointPastAllocas(kernel.function);
   for (auto [old, argument] : zip_first(original.args(), kernel.function->args())) {
     const Parameter& parameter = kernel.request.info.parameters[old.getArgNo()];
@@ -57,7 +70,7 @@ void add_extra_arguments(Kernel& kernel) {
       value = copy;
     } else if (parameter.kind == ParameterKind::global_pointer ||
                parameter.kind == ParameterKind::constant_pointer) {
-      describe_buffer(kernel.request, argument);
+      if (!is_exposed) describe_buffer(kernel.request, argument);
     }
     old.replaceAllUsesWith(value);
   }

@@ -1,22 +1,27 @@
-// What is harmless in the source but not in LLVM, or not across the lanes of a vector.
+// What is harmless in the source but not on this processor, or not across the lanes of a vector.
 
 #include "codegen/cpu/instructions.hpp"
 #include "codegen/cpu/prepare/prepare.hpp"
 
-#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/GlobalVariable.h>
 #include <llvm/IR/IntrinsicInst.h>
 
 namespace specfold::codegen::cpu {
 
 using namespace llvm;
 
-void guard_zero_divisors(Kernel& kernel) {
-  for (BinaryOperator* division : find_all<BinaryOperator>(*kernel.function)) {
-    if (!division->isIntDivRem()) continue;
-    IRBuilder<> builder(division);
-    Value* divisor = builder.CreateFreeze(division->getOperand(1));
-    division->setOperand(1, builder.CreateBinaryIntrinsic(Intrinsic::umax, divisor,
-                                                          ConstantInt::get(divisor->getType(), 1)));
+void relax_alignment(Kernel& kernel) {
+  const auto relaxed = [](const Value* pointer, MaybeAlign alignment) {
+    const bool is_ours = isa<AllocaInst, GlobalVariable>(getUnderlyingObject(pointer));
+    return is_ours ? alignment.valueOrOne() : std::min(alignment.valueOrOne(), Align(8));
+  };
+  for (Instruction& access : instructions(*kernel.function)) {
+    if (const Value* pointer = getLoadStorePointerOperand(&access))
+      setLoadStoreAlignment(&access, relaxed(pointer, getLoadStoreAlignment(&access)));
+    if (auto* write = dyn_cast<MemIntrinsic>(&access))
+      write->setDestAlignment(relaxed(write->getRawDest(), write->getDestAlign()));
+    if (auto* copy = dyn_cast<MemTransferInst>(&access))
+      copy->setSourceAlignment(relaxed(copy->getRawSource(), copy->getSourceAlign()));
   }
 }
 

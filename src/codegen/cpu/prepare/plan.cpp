@@ -1,3 +1,4 @@
+#include "codegen/cpu/analysis/waiting.hpp"
 #include "codegen/cpu/compile.hpp"
 #include "codegen/cpu/instructions.hpp"
 #include "codegen/cpu/prepare/prepare.hpp"
@@ -19,38 +20,13 @@ namespace {
 constexpr std::size_t max_vectorized_blocks = 2000;
 /// For one vector. Wider copies of larger arrays would not stay in any cache.
 constexpr std::uint64_t max_spread_bytes = std::uint64_t{16} << 20;
+/// For one vector. With a barrier, each vector of the group needs its own.
+constexpr std::uint64_t max_paced_private_bytes = 4096;
 /// Rows shorter than this fill too little of a register.
 constexpr unsigned min_row_length = 4;
 /// Twice the width is twice the code to compile.
 constexpr std::size_t max_doubled_instructions = 600;
 constexpr std::size_t max_doubled_straight_instructions = 24;
-
-/// Reads the same place on every round, without itself moving it on as a counter does.
-bool polls(const Instruction& instruction, const Loop& loop) {
-  if (!(instruction.isAtomic() || instruction.isVolatile()) || instruction.use_empty())
-    return false;
-  if (!loop.isLoopInvariant(instruction.getOperand(0))) return false;
-  const auto* update = dyn_cast<AtomicRMWInst>(&instruction);
-  if (update == nullptr) return true;
-  const auto* amount = dyn_cast<Constant>(update->getValOperand());
-  const bool counts = is_contained({AtomicRMWInst::Add, AtomicRMWInst::Sub, AtomicRMWInst::FAdd},
-                                   update->getOperation());
-  return !counts || (amount != nullptr && amount->isNullValue());
-}
-
-/// A lane that holds a lock cannot release it until the others leave the loop in which they wait.
-/// A loop that retries an exchange with what it last saw always lets one lane through.
-bool waits_for_others(const Loop& loop) {
-  bool is_polling = false;
-  for (const BasicBlock* block : loop.blocks()) {
-    for (const Instruction& instruction : *block) {
-      const auto* exchange = dyn_cast<AtomicCmpXchgInst>(&instruction);
-      if (exchange != nullptr && !loop.isLoopInvariant(exchange->getCompareOperand())) return false;
-      is_polling |= polls(instruction, loop);
-    }
-  }
-  return is_polling;
-}
 
 std::uint64_t private_bytes(Function& function) {
   std::uint64_t bytes = 0;
@@ -59,13 +35,13 @@ std::uint64_t private_bytes(Function& function) {
   return bytes;
 }
 
-std::string obstacle(const Kernel& kernel, const LoopInfo& loops) {
+std::string obstacle(const Kernel& kernel) {
   if (kernel.request.vector_width == 1) return "a vector width of 1 was asked for";
   if (kernel.function->size() > max_vectorized_blocks)
     return fmt::format("it has more than {} basic blocks", max_vectorized_blocks);
   if (private_bytes(*kernel.function) * kernel.simd.lanes() > max_spread_bytes)
     return "its private arrays are too large to copy for each lane";
-  if (any_of(loops.getLoopsInPreorder(), [](const Loop* loop) { return waits_for_others(*loop); }))
+  if (may_wait_for_others(*kernel.function))
     return "a loop may wait for another work-item through an atomic or volatile access";
   return {};
 }
@@ -113,6 +89,9 @@ unsigned choose_sub_group_size(const Kernel& kernel) {
 Plan plan_vectors(const Kernel& kernel, unsigned sub_group_size) {
   const auto& size = kernel.facts().group_size;
   const unsigned items = size[0] * size[1] * size[2];
+  if (sub_group_size > 1 && kernel.function->size() > max_vectorized_blocks)
+    fail(errc::kernel_not_supported, "it uses sub-groups and has more than {} basic blocks",
+         max_vectorized_blocks);
   if (sub_group_size != 0) {
     const bool rows_fit = items != 0 && (size[0] % sub_group_size == 0 || size[0] == items);
     return {{.width = sub_group_size, .is_linear = !rows_fit && sub_group_size != 1},
@@ -121,7 +100,7 @@ Plan plan_vectors(const Kernel& kernel, unsigned sub_group_size) {
 
   const DominatorTree dominators(*kernel.function);
   const LoopInfo loops(dominators);
-  if (std::string reason = obstacle(kernel, loops); !reason.empty()) return {{}, std::move(reason)};
+  if (std::string reason = obstacle(kernel); !reason.empty()) return {{}, std::move(reason)};
   const unsigned asked = kernel.request.vector_width;
   if (items == 0) return {{.width = asked != 0 ? asked : kernel.simd.lanes()}};
   if (items == 1) return {{}, "its groups have one work-item"};
@@ -134,6 +113,13 @@ Plan plan_vectors(const Kernel& kernel, unsigned sub_group_size) {
                            : fit_width(preferred_width(kernel, loops), kernel.simd.lanes(),
                                        shape.is_linear ? items : row);
   return {shape};
+}
+
+bool can_pace(const Kernel& kernel, const VectorShape& shape) {
+  const auto& size = kernel.facts().group_size;
+  return size[0] * size[1] * size[2] >= 4 * shape.width &&
+         private_bytes(*kernel.function) <= max_paced_private_bytes &&
+         !may_wait_for_others(*kernel.function);
 }
 
 } // namespace specfold::codegen::cpu

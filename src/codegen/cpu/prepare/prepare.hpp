@@ -12,8 +12,8 @@ namespace specfold::codegen::cpu {
 /// `Index` placeholders, the launch's facts and its context.
 void bind_launch(Kernel& kernel, unsigned sub_group_size);
 
-/// OpenCL gives an integer division by zero some value; LLVM deletes it and x86 traps.
-void guard_zero_divisors(Kernel& kernel);
+/// A host array is aligned for its elements, not for a vector of them, and x86 would trap.
+void relax_alignment(Kernel& kernel);
 
 /// Marks the loops whose constant trip counts are worth unrolling in full.
 void choose_unrolling(Kernel& kernel);
@@ -35,6 +35,9 @@ struct Plan {
 /// The size of the kernel's sub-groups, or zero when it cannot tell them apart.
 unsigned choose_sub_group_size(const Kernel& kernel);
 Plan plan_vectors(const Kernel& kernel, unsigned sub_group_size);
+
+/// Whether barriers may be added to the kernel, and its groups are large enough to gain by them.
+bool can_pace(const Kernel& kernel, const VectorShape& shape);
 
 /// Expresses local IDs by vector and lane, and turns away the lanes that have no work-item.
 void assign_lanes(Kernel& kernel, const VectorShape& shape);
