@@ -53,9 +53,10 @@ def validate(path):
 
 
 def test_devices(specfold):
-    listed = json.loads(specfold("devices --json"))
+    # Both come first: once this process has started NVIDIA's OpenCL loader, its children may find
+    # fewer drivers.
+    listed, text = json.loads(specfold("devices --json")), specfold("devices")
     assert [device["id"] for device in listed["devices"]] == [d.id for d in sf.devices()]
-    text = specfold("devices")
     for missing in listed["unavailable"]:
         assert missing["reason"] in text
     assert sf.Device("cpu").name in text
