@@ -49,7 +49,8 @@ public:
   template <class T>
     requires((std::is_class_v<T> || std::is_union_v<T> || std::is_enum_v<T>) &&
              !std::is_same_v<T, Value> && !std::is_convertible_v<T, std::span<const std::byte>> &&
-             !std::is_convertible_v<T, std::string_view> && std::is_trivially_copyable_v<T>)
+             !std::is_convertible_v<T, std::string_view> && std::is_trivially_copyable_v<T> &&
+             !requires(const T& wrapper) { wrapper.has_value(); })
   Value(const T& object)
       : Value(std::span<const std::byte>(std::as_bytes(std::span(&object, 1)))) {}
   // NOLINTEND(*-explicit-constructor)

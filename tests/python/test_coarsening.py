@@ -141,7 +141,9 @@ def test_tiles_shared_within_a_group(run):
     assert np.array_equal(out, a @ b)
 
 
-def test_the_size_of_a_launch_does_not_change_its_rounding(run):
+def test_the_size_of_a_launch_does_not_change_its_rounding(run, device):
+    if device.backend == "opencl":
+        pytest.skip("a driver may contract differently in its vector and scalar code")
     data = np.random.default_rng(2).random(MILLION + 1, np.float32)
     whole = run("rounding", [np.zeros_like(data), data], MILLION)
     part = run("rounding", [np.zeros_like(data), data], 9999, offset=5)

@@ -95,7 +95,7 @@ def test_the_manuals_examples_run(python, page, tmp_path):
 
 
 def test_the_benchmarks_kernels_are_right(device, monkeypatch):
-    monkeypatch.syspath_prepend(ROOT / "bench")
+    monkeypatch.setattr(sys, "path", [str(ROOT / "bench"), *sys.path])
     import compare
     import runtimes
 
