@@ -138,6 +138,7 @@ void Scheduler::unlock_and_notify(Lock& lock) {
 void Scheduler::enqueue(Stream& stream, std::shared_ptr<Command> command) {
   // A command without units needs no thread, and those before it have started them.
   if (command->units != 0) std::call_once(started_, [this] { start_threads(); });
+  seating_.take(0);
   command->stream_ = &stream;
   if (stream.profiling && command->times_.submitted == 0)
     command->times_.submitted = ticks(Clock::now());
@@ -229,6 +230,7 @@ void Scheduler::work(Stream& stream, unsigned seat, Lock& lock) {
   seat_zero_taken_ |= seat == 0;
   unlock_and_notify(lock);
 
+  seating_.take(seat);
   const Clock::time_point start = Clock::now();
   std::exception_ptr failure;
   try {

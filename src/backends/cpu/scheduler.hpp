@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backends/backend.hpp"
+#include "backends/cpu/seating.hpp"
 #include "backends/cpu/sync.hpp"
 
 #include <deque>
@@ -112,6 +113,7 @@ private:
 
   const unsigned generation_ = process_generation();
   const unsigned seats_;
+  Seating seating_{seats_};
   std::once_flag started_;
 
   alignas(64) SpinLock lock_;
