@@ -4,9 +4,6 @@
 #include "codegen/cpu/prepare/prepare.hpp"
 #include "support/fail.hpp"
 
-#include <llvm/Analysis/LoopInfo.h>
-#include <llvm/IR/Dominators.h>
-
 #include <bit>
 
 namespace specfold::codegen::cpu {
@@ -26,7 +23,6 @@ constexpr std::uint64_t max_paced_private_bytes = 4096;
 constexpr unsigned min_row_length = 4;
 /// Twice the width is twice the code to compile.
 constexpr std::size_t max_doubled_instructions = 600;
-constexpr std::size_t max_doubled_straight_instructions = 24;
 
 std::uint64_t private_bytes(Function& function) {
   std::uint64_t bytes = 0;
@@ -46,22 +42,11 @@ std::string obstacle(const Kernel& kernel) {
   return {};
 }
 
-bool has_narrow_access(Function& function) {
-  return any_of(instructions(function), [](const Instruction& access) {
-    if (!isa<LoadInst, StoreInst>(access)) return false;
-    const Type* type = getLoadStoreType(&access);
-    return !type->isPointerTy() && type->getPrimitiveSizeInBits() < 32;
-  });
-}
-
-/// Two registers for each value hide the latency of a loop's dependent operations, and halve the
-/// scalar work around them. Long straight code overlaps with the next vector's as it is.
-unsigned preferred_width(const Kernel& kernel, const LoopInfo& loops) {
-  Function& function = *kernel.function;
-  const bool gains = !loops.empty() || !find_calls(function, Builtin::barrier).empty() ||
-                     has_narrow_access(function);
-  const std::size_t limit = gains ? max_doubled_instructions : max_doubled_straight_instructions;
-  return kernel.simd.lanes() * (function.getInstructionCount() <= limit ? 2 : 1);
+/// Two registers for each value hide the latency of a chain of dependent operations, and halve the
+/// scalar work around them.
+unsigned preferred_width(const Kernel& kernel) {
+  const bool is_short = kernel.function->getInstructionCount() <= max_doubled_instructions;
+  return kernel.simd.lanes() * (is_short ? 2 : 1);
 }
 
 /// The widest that wastes at most a quarter of its lanes on a run of `length` work-items.
@@ -98,8 +83,6 @@ Plan plan_vectors(const Kernel& kernel, unsigned sub_group_size) {
             sub_group_size == 1 ? "its sub-groups have one work-item" : ""};
   }
 
-  const DominatorTree dominators(*kernel.function);
-  const LoopInfo loops(dominators);
   if (std::string reason = obstacle(kernel); !reason.empty()) return {{}, std::move(reason)};
   const unsigned asked = kernel.request.vector_width;
   if (items == 0) return {{.width = asked != 0 ? asked : kernel.simd.lanes()}};
@@ -110,7 +93,7 @@ Plan plan_vectors(const Kernel& kernel, unsigned sub_group_size) {
   const unsigned row = size[shape.dimension];
   if (row < min_row_length && row != items) shape = {.is_linear = true};
   shape.width = asked != 0 ? asked
-                           : fit_width(preferred_width(kernel, loops), kernel.simd.lanes(),
+                           : fit_width(preferred_width(kernel), kernel.simd.lanes(),
                                        shape.is_linear ? items : row);
   return {shape};
 }
