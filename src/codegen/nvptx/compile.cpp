@@ -60,6 +60,7 @@ public:
         passes_(machine_.get()) {}
 
   Program run(Output output) {
+    module_.getContext().setDiscardValueNames(!log_.enabled());
     llvm_host::dump(log_, "translate", module_);
     llvm::Function& kernel = retarget();
     optimize_work_item(kernel);
