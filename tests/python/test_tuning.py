@@ -73,7 +73,7 @@ def outcomes(result, name):
     return {trial.parameters[name]: trial.status for trial in result.trials}
 
 
-def test_the_fastest_wins_and_the_slowest_is_dropped(tune, device):
+def test_the_fastest_wins(tune, device):
     result = tune({"delay": [0, 40, 400]}, device=device, reference={"data": 2 * DATA})
     assert result.best.constants == {"delay": 0}
     assert (result.best.final, len(result.best.times)) == (True, 9)
@@ -84,8 +84,10 @@ def test_the_fastest_wins_and_the_slowest_is_dropped(tune, device):
 
 
 def test_only_the_leaders_are_timed_in_full(tune):
-    result = tune({"delay": [0, 1, 2, 3, 4, 400]}, baseline={"delay": 0})
-    assert outcomes(result, "delay")[400] == "dropped"
+    # Candidates run as they finish compiling, and the first has no one to lose to.
+    slow = [100, 400, 401, 1600, 1601]
+    result = tune({"delay": [0, 1, 2, 3, 4, *slow]}, baseline={"delay": 0})
+    assert "dropped" in [outcomes(result, "delay")[delay] for delay in slow]
     assert sum(trial.final for trial in result.trials) == 5
 
 
