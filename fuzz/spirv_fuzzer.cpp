@@ -1,8 +1,8 @@
+#include "frontend/unit.hpp"
 #include "fuzzer.hpp"
-#include "image/image.hpp"
 #include "spirv/reflect.hpp"
 #include "spirv/variables.hpp"
-#include "translate/translate.hpp"
+#include "spirv_to_llvm/translate.hpp"
 
 #include <llvm/IR/LLVMContext.h>
 #include <llvm/IR/Module.h>
@@ -18,10 +18,10 @@ namespace specfold::fuzz {
 namespace {
 
 /// The header's last word is unused, so it can choose the value of every constant.
-spirv::SpecValues values_for(const image::Image& image) {
-  const auto chosen = static_cast<std::int32_t>(image.module.words()[4]);
+spirv::SpecValues values_for(const frontend::Unit& unit) {
+  const auto chosen = static_cast<std::int32_t>(unit.module.words()[4]);
   spirv::SpecValues values;
-  for (const ConstantInfo& constant : image.constants)
+  for (const ConstantInfo& constant : unit.constants)
     if (chosen != 0) values[constant.ids.front()] = chosen;
   return values;
 }
@@ -34,19 +34,19 @@ void build(const spirv::Module& module, const spirv::EntryPoint& kernel,
   spirv::reflect_kernel(part, part.entry_points().front());
   spirv::kernel_traits(part, part.entry_points().front());
   llvm::LLVMContext context;
-  translate::translate(part, context);
+  spirv_to_llvm::translate(part, context);
 }
 
 } // namespace
 
 void test(std::span<const std::byte> input) {
   constexpr std::size_t most_kernels = 4;
-  const image::Image image = image::make_image(spirv::Module::parse(input));
-  const spirv::SpecValues values = values_for(image);
-  allow_refusal([&] { spirv::freeze(spirv::set_defaults(image.module, values), {}); });
-  const std::span<const spirv::EntryPoint> kernels = image.module.entry_points();
+  const frontend::Unit unit = frontend::make_unit(spirv::Module::parse(input));
+  const spirv::SpecValues values = values_for(unit);
+  allow_refusal([&] { spirv::freeze(spirv::set_defaults(unit.module, values), {}); });
+  const std::span<const spirv::EntryPoint> kernels = unit.module.entry_points();
   for (const spirv::EntryPoint& kernel : kernels.first(std::min(kernels.size(), most_kernels)))
-    allow_refusal([&] { build(image.module, kernel, values); });
+    allow_refusal([&] { build(unit.module, kernel, values); });
 }
 
 } // namespace specfold::fuzz

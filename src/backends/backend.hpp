@@ -3,7 +3,7 @@
 // What the runtime needs of a kind of device. The runtime checks every argument and range before it
 // calls, and keeps memory and executables alive until the commands that use them are complete.
 
-#include "codegen/request.hpp"
+#include "codegen/common/request.hpp"
 #include "specfold/queue.hpp"
 #include "support/fork.hpp"
 

@@ -1,5 +1,3 @@
-specfold_layer(codegen index_sum.cpp request.cpp)
-target_link_libraries(specfold_codegen PRIVATE specfold_llvm)
-
+add_subdirectory(common)
 add_subdirectory(cpu)
 add_subdirectory(nvptx)

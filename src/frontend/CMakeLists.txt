@@ -4,5 +4,13 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${constant_header
 file(READ ${constant_header} text)
 file(CONFIGURE OUTPUT constant_header.inc CONTENT "R\"header(@text@)header\"" @ONLY)
 
-specfold_layer(frontend clang.cpp frontend.cpp opencl_c.cpp options.cpp process.cpp sycl.cpp)
+specfold_layer(frontend
+  frontend.cpp names.cpp unit.cpp
+  ir/input.cpp ir/load.cpp ir/trial.cpp
+  opencl_c/clang.cpp opencl_c/opencl_c.cpp opencl_c/options.cpp opencl_c/process.cpp
+  sycl/bitcode.cpp sycl/buffer_parameter.cpp sycl/constant_reads.cpp sycl/describe.cpp
+  sycl/described_unit.cpp sycl/descriptors.cpp sycl/emulation.cpp sycl/load.cpp
+  sycl/lower_constants.cpp sycl/post_link.cpp sycl/properties.cpp sycl/split.cpp sycl/table.cpp
+  sycl/write_tables.cpp)
+target_link_libraries(specfold_frontend PRIVATE specfold_llvm)
 target_include_directories(specfold_frontend PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

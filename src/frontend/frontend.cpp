@@ -1,8 +1,8 @@
 #include "frontend/frontend.hpp"
 
-#include "frontend/opencl_c.hpp"
-#include "frontend/sycl.hpp"
-#include "postlink/load.hpp"
+#include "frontend/ir/load.hpp"
+#include "frontend/opencl_c/opencl_c.hpp"
+#include "frontend/sycl/load.hpp"
 #include "spirv/text.hpp"
 #include "support/fail.hpp"
 #include "support/files.hpp"
@@ -16,15 +16,15 @@ Loaded load_file(const std::filesystem::path& path, const SourceOptions& options
   if (extension == ".table") return {load_table(as_text(contents), path)};
   if (extension != ".spvasm") return {load_code(contents, path)};
   try {
-    return {{image::make_image(spirv::assemble(as_text(contents)))}};
+    return {{make_unit(spirv::assemble(as_text(contents)))}};
   } catch (const Error& error) {
     fail(error.code(), "{}: {}", path.string(), error.what());
   }
 }
 
 Loaded load_binary(std::span<const std::byte> bytes) {
-  if (postlink::is_bitcode(bytes)) return {postlink::load_ir(bytes, "bitcode", nullptr)};
-  return {{image::make_image(spirv::Module::parse(bytes))}};
+  if (is_bitcode(bytes)) return {load_ir(bytes, "bitcode", nullptr)};
+  return {{make_unit(spirv::Module::parse(bytes))}};
 }
 
 Loaded load_opencl_source(std::string_view source, const SourceOptions& options) {

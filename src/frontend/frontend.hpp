@@ -1,6 +1,6 @@
 #pragma once
 
-#include "image/image.hpp"
+#include "frontend/unit.hpp"
 #include "specfold/source.hpp"
 
 #include <filesystem>
@@ -8,7 +8,7 @@
 namespace specfold::frontend {
 
 struct Loaded {
-  std::vector<image::Image> images;
+  std::vector<Unit> units;
   std::string log; ///< The OpenCL C compiler's.
 };
 

@@ -1,3 +1,6 @@
 specfold_layer(runtime
-  arguments.cpp bundle.cpp code_cache.cpp convert.cpp device.cpp fold_parameters.cpp geometry.cpp
-  in_flight.cpp kernel.cpp memory.cpp program.cpp queue.cpp serialize.cpp variables.cpp)
+  bundle.cpp device.cpp serialize.cpp
+  commands/in_flight.cpp commands/queue.cpp
+  launch/arguments.cpp launch/code_cache.cpp launch/fold_parameters.cpp launch/geometry.cpp
+  launch/kernel.cpp launch/variables.cpp
+  memory/memory.cpp)

@@ -1,6 +1,6 @@
 #include "codegen/cpu/compile.hpp"
-#include "runtime/fold_parameters.hpp"
-#include "runtime/kernel.hpp"
+#include "runtime/launch/fold_parameters.hpp"
+#include "runtime/launch/kernel.hpp"
 #include "support/fail.hpp"
 
 #include <algorithm>
@@ -11,24 +11,24 @@ struct runtime::BuiltProgram {
   BuiltProgram(Device device, InputBundle source, std::vector<BuildOptions> options)
       : device(std::move(device)), source(std::move(source)), options(std::move(options)) {}
 
-  const BuildOptions& options_of(std::size_t image) const {
-    return options[options.size() == 1 ? 0 : image];
+  const BuildOptions& options_of(std::size_t unit) const {
+    return options[options.size() == 1 ? 0 : unit];
   }
 
   /// The caller holds `mutex`.
-  const std::shared_ptr<VariableStore>& variables_of(std::size_t image) {
-    std::shared_ptr<VariableStore>& store = variables[image];
+  const std::shared_ptr<VariableStore>& variables_of(std::size_t unit) {
+    std::shared_ptr<VariableStore>& store = variables[unit];
     if (!store) store = std::make_shared<VariableStore>();
     return store;
   }
 
   const Device device;
   const InputBundle source;                ///< A copy that nobody sets any more.
-  const std::vector<BuildOptions> options; ///< One for all images, or one for each.
+  const std::vector<BuildOptions> options; ///< One for all units, or one for each.
 
   ForkSafeMutex mutex;
   std::unordered_map<std::size_t, std::shared_ptr<SpecializedKernel>> kernels;
-  std::unordered_map<std::size_t, std::shared_ptr<VariableStore>> variables; ///< By image.
+  std::unordered_map<std::size_t, std::shared_ptr<VariableStore>> variables; ///< By unit.
 };
 
 namespace {
@@ -38,14 +38,14 @@ using runtime::BuiltProgram;
 using runtime::Catalogue;
 using runtime::ConstantValues;
 using runtime::Program;
-using runtime::SharedImage;
+using runtime::SharedUnit;
 
 const Catalogue& catalogue_of(const InputBundle& bundle) {
   return Access::program(bundle)->catalogue();
 }
 
-const spirv::SpecValues& values_of(const InputBundle& bundle, std::size_t image) {
-  return runtime::values_of(Access::values(bundle).get(), image);
+const spirv::SpecValues& values_of(const InputBundle& bundle, std::size_t unit) {
+  return runtime::values_of(Access::values(bundle).get(), unit);
 }
 
 InputBundle make_lazy_bundle(std::function<frontend::Loaded()> load) {
@@ -60,37 +60,37 @@ void check(const BuildOptions& options, const Catalogue& catalogue) {
   runtime::check_folded_parameters(options, catalogue.kernels());
 }
 
-/// Collects images, each once.
-class ImageUnion {
+/// Collects units, each once.
+class UnitUnion {
 public:
-  /// Returns where the image now stands.
-  std::size_t add(const std::shared_ptr<const SharedImage>& image) {
-    const auto found = std::ranges::find_if(images_, [&](const auto& other) {
-      return std::ranges::equal(image->identity(), other->identity()) &&
-             std::ranges::equal(image->constants, other->constants, {}, &ConstantInfo::raw_name,
+  /// Returns where the unit now stands.
+  std::size_t add(const std::shared_ptr<const SharedUnit>& unit) {
+    const auto found = std::ranges::find_if(units_, [&](const auto& other) {
+      return std::ranges::equal(unit->identity(), other->identity()) &&
+             std::ranges::equal(unit->constants, other->constants, {}, &ConstantInfo::raw_name,
                                 &ConstantInfo::raw_name);
     });
-    if (found != images_.end()) return found - images_.begin();
-    images_.push_back(image);
-    return images_.size() - 1;
+    if (found != units_.end()) return found - units_.begin();
+    units_.push_back(unit);
+    return units_.size() - 1;
   }
 
   std::shared_ptr<const Program> finish(std::string log = {}) const {
-    return std::make_shared<const Program>(Catalogue(images_, std::move(log)));
+    return std::make_shared<const Program>(Catalogue(units_, std::move(log)));
   }
 
 private:
-  std::vector<std::shared_ptr<const SharedImage>> images_;
+  std::vector<std::shared_ptr<const SharedUnit>> units_;
 };
 
-/// Carries what was set in one image over to every image that has the same constants.
-void spread(const spirv::SpecValues& set, std::size_t image, const Catalogue& catalogue,
+/// Carries what was set in one unit over to every unit that has the same constants.
+void spread(const spirv::SpecValues& set, std::size_t unit, const Catalogue& catalogue,
             ConstantValues& values) {
-  const std::vector<ConstantInfo>& constants = catalogue.images()[image]->constants;
+  const std::vector<ConstantInfo>& constants = catalogue.units()[unit]->constants;
   for (std::size_t index = 0; index < constants.size(); ++index)
     for (std::size_t leaf = 0; leaf < constants[index].ids.size(); ++leaf)
       if (const auto bits = set.find(constants[index].ids[leaf]); bits != set.end())
-        catalogue.set_leaf(values, catalogue.constant_at({image, index}), leaf, bits->second);
+        catalogue.set_leaf(values, catalogue.constant_at({unit, index}), leaf, bits->second);
 }
 
 } // namespace
@@ -130,7 +130,7 @@ bool InputBundle::has_specialization_constant(const ConstantKey& key) const {
 void InputBundle::set_specialization_constant(const ConstantKey& key, const Value& value) {
   const Catalogue& catalogue = program_->catalogue();
   auto values = std::make_shared<ConstantValues>(values_ ? *values_ : ConstantValues{});
-  values->by_image.resize(catalogue.images().size());
+  values->by_unit.resize(catalogue.units().size());
   catalogue.set(*values, catalogue.find_constant(key), value);
   values_ = std::move(values);
 }
@@ -171,10 +171,9 @@ Kernel ExecutableBundle::get_kernel(std::string_view name) const {
     const runtime::Place place = catalogue.kernel_place(index);
     kernel = std::make_shared<runtime::SpecializedKernel>(
         impl_->device,
-        runtime::KernelSource{catalogue.images()[place.image], place.index,
-                              values_of(impl_->source, place.image),
-                              impl_->options_of(place.image)},
-        impl_->variables_of(place.image));
+        runtime::KernelSource{catalogue.units()[place.unit], place.index,
+                              values_of(impl_->source, place.unit), impl_->options_of(place.unit)},
+        impl_->variables_of(place.unit));
   }
   return Access::make<Kernel>(kernel);
 }
@@ -209,7 +208,7 @@ InputBundle create_kernel_bundle_from_source(source_language language,
     fail(errc::invalid, "OpenCL C is text: pass it as a string, not as bytes");
   return make_lazy_bundle([binary = Bytes(bytes.begin(), bytes.end())] {
     try {
-      return frontend::Loaded{{image::make_image(spirv::Module::parse(binary))}};
+      return frontend::Loaded{{frontend::make_unit(spirv::Module::parse(binary))}};
     } catch (const Error& error) {
       throw Error(errc::build, error.what());
     }
@@ -227,26 +226,26 @@ InputBundle create_kernel_bundle_from_source(source_language language, std::stri
 
 InputBundle join(std::span<const InputBundle> bundles) {
   if (bundles.empty()) fail(errc::invalid, "there are no bundles to join");
-  ImageUnion images;
+  UnitUnion units;
   std::string log;
   std::vector<std::pair<std::size_t, const spirv::SpecValues*>> settings;
   for (const InputBundle& bundle : bundles) {
     log += bundle.log();
-    for (std::size_t index = 0; const auto& image : catalogue_of(bundle).images())
-      settings.emplace_back(images.add(image), &values_of(bundle, index++));
+    for (std::size_t index = 0; const auto& unit : catalogue_of(bundle).units())
+      settings.emplace_back(units.add(unit), &values_of(bundle, index++));
   }
-  const std::shared_ptr<const Program> program = images.finish(std::move(log));
+  const std::shared_ptr<const Program> program = units.finish(std::move(log));
   auto values = std::make_shared<ConstantValues>();
-  values->by_image.resize(program->catalogue().images().size());
-  for (const auto& [image, set] : settings) spread(*set, image, program->catalogue(), *values);
+  values->by_unit.resize(program->catalogue().units().size());
+  for (const auto& [unit, set] : settings) spread(*set, unit, program->catalogue(), *values);
   return Access::make_bundle(program, std::move(values));
 }
 
 ExecutableBundle join(std::span<const ExecutableBundle> bundles) {
   if (bundles.empty()) fail(errc::invalid, "there are no bundles to join");
   const Device& device = bundles.front().device();
-  ImageUnion images;
-  // The values are frozen, so each image keeps its own.
+  UnitUnion units;
+  // The values are frozen, so each unit keeps its own.
   auto values = std::make_shared<ConstantValues>();
   std::vector<BuildOptions> options;
   decltype(BuiltProgram::variables) variables;
@@ -256,17 +255,17 @@ ExecutableBundle join(std::span<const ExecutableBundle> bundles) {
            bundle.device().info().id);
     BuiltProgram& built = *Access::impl(bundle);
     const std::scoped_lock lock(built.mutex);
-    for (std::size_t index = 0; const auto& image : catalogue_of(built.source).images()) {
-      const std::size_t joined = images.add(image);
+    for (std::size_t index = 0; const auto& unit : catalogue_of(built.source).units()) {
+      const std::size_t joined = units.add(unit);
       options.resize(std::max(options.size(), joined + 1));
-      values->by_image.resize(options.size());
+      values->by_unit.resize(options.size());
       variables[joined] = built.variables_of(index);
       options[joined] = built.options_of(index);
-      values->by_image[joined] = values_of(built.source, index++);
+      values->by_unit[joined] = values_of(built.source, index++);
     }
   }
   auto all = std::make_shared<BuiltProgram>(
-      device, Access::make_bundle(images.finish(), std::move(values)), std::move(options));
+      device, Access::make_bundle(units.finish(), std::move(values)), std::move(options));
   all->variables = std::move(variables);
   return Access::make<ExecutableBundle>(std::move(all));
 }

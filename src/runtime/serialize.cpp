@@ -1,8 +1,8 @@
 // An input bundle as bytes: a signature that holds the format's version, the fields, and a hash.
 
 #include "cache/key.hpp"
+#include "program/program.hpp"
 #include "runtime/access.hpp"
-#include "runtime/program.hpp"
 #include "specfold/toolchain.hpp"
 #include "support/fail.hpp"
 
@@ -13,9 +13,9 @@ namespace {
 
 constexpr std::string_view saved_signature = "specfold bundle 1\n";
 
-struct SavedImage {
-  Bytes code;          ///< SPIR-V; or, after a failure, what tells this image from others.
-  std::string failure; ///< Why the image has no SPIR-V form. Its neighbours still run.
+struct SavedUnit {
+  Bytes code;          ///< SPIR-V; or, after a failure, what tells this unit from others.
+  std::string failure; ///< Why the unit has no SPIR-V form. Its neighbours still run.
   errc failure_code = errc::success;
   std::vector<KernelInfo> kernels;
   std::vector<ConstantInfo> constants;
@@ -26,7 +26,7 @@ struct SavedImage {
 /// Passes each field of `item` to `archive`. The bindings stop compiling when a type gains one.
 template <class Archive, class T> void for_fields(Archive& archive, T& item) {
   using Type = std::remove_const_t<T>;
-  if constexpr (std::is_same_v<Type, SavedImage>) {
+  if constexpr (std::is_same_v<Type, SavedUnit>) {
     auto& [a, b, c, d, e, f, g] = item;
     archive(a, b, c, d, e, f, g);
   } else if constexpr (std::is_same_v<Type, ConstantInfo>) {
@@ -115,29 +115,29 @@ private:
   std::span<const std::byte> rest_;
 };
 
-SavedImage save_image(const image::Image& image, const spirv::SpecValues& values) {
-  SavedImage saved{.kernels = image.kernels,
-                   .constants = image.constants,
-                   .was_emulated = image.was_emulated,
-                   .values = {values.begin(), values.end()}};
-  if (image.refusal) {
-    saved.failure = image.refusal->what();
-    saved.failure_code = image.refusal->code();
+SavedUnit save_unit(const frontend::Unit& unit, const spirv::SpecValues& values) {
+  SavedUnit saved{.kernels = unit.kernels,
+                  .constants = unit.constants,
+                  .was_emulated = unit.was_emulated,
+                  .values = {values.begin(), values.end()}};
+  if (unit.refusal) {
+    saved.failure = unit.refusal->what();
+    saved.failure_code = unit.refusal->code();
   }
-  const std::span<const std::byte> code = image.identity();
+  const std::span<const std::byte> code = unit.identity();
   saved.code.assign(code.begin(), code.end());
   return saved;
 }
 
-image::Image restore_image(SavedImage& saved) {
-  image::Image image{.kernels = std::move(saved.kernels),
-                     .constants = std::move(saved.constants),
-                     .was_emulated = saved.was_emulated};
+frontend::Unit restore_unit(SavedUnit& saved) {
+  frontend::Unit unit{.kernels = std::move(saved.kernels),
+                      .constants = std::move(saved.constants),
+                      .was_emulated = saved.was_emulated};
   if (saved.failure_code == errc::success)
-    image.module = spirv::Module::parse(saved.code);
+    unit.module = spirv::Module::parse(saved.code);
   else
-    image.refusal.emplace(saved.failure_code, saved.failure);
-  return image;
+    unit.refusal.emplace(saved.failure_code, saved.failure);
+  return unit;
 }
 
 std::span<const std::byte> checked_fields(std::span<const std::byte> bytes) {
@@ -157,26 +157,26 @@ std::span<const std::byte> checked_fields(std::span<const std::byte> bytes) {
 Bytes serialize(const InputBundle& bundle) {
   const runtime::Catalogue& catalogue = runtime::Access::program(bundle)->catalogue();
   const runtime::ConstantValues* values = runtime::Access::values(bundle).get();
-  std::vector<SavedImage> images;
-  images.reserve(catalogue.images().size());
-  for (const auto& image : catalogue.images())
-    images.push_back(save_image(*image, runtime::values_of(values, images.size())));
+  std::vector<SavedUnit> units;
+  units.reserve(catalogue.units().size());
+  for (const auto& unit : catalogue.units())
+    units.push_back(save_unit(*unit, runtime::values_of(values, units.size())));
 
   BundleWriter writer;
   writer.append(std::as_bytes(std::span(saved_signature)));
-  writer(images, catalogue.log());
+  writer(units, catalogue.log());
   return writer.finish();
 }
 
 InputBundle deserialize(std::span<const std::byte> bytes) {
-  std::vector<SavedImage> images;
+  std::vector<SavedUnit> units;
   frontend::Loaded loaded;
-  BundleReader(checked_fields(bytes))(images, loaded.log);
+  BundleReader(checked_fields(bytes))(units, loaded.log);
 
   auto values = std::make_shared<runtime::ConstantValues>();
-  for (SavedImage& saved : images) {
-    loaded.images.push_back(restore_image(saved));
-    values->by_image.emplace_back(saved.values.begin(), saved.values.end());
+  for (SavedUnit& saved : units) {
+    loaded.units.push_back(restore_unit(saved));
+    values->by_unit.emplace_back(saved.values.begin(), saved.values.end());
   }
   return runtime::Access::make_bundle(std::make_shared<const runtime::Program>(std::move(loaded)),
                                       std::move(values));

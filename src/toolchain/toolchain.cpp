@@ -2,7 +2,7 @@
 
 #include "codegen/cpu/compile.hpp"
 #include "codegen/nvptx/compile.hpp"
-#include "runtime/kernel.hpp"
+#include "runtime/launch/kernel.hpp"
 #include "spirv/text.hpp"
 #include "support/fail.hpp"
 #include "support/files.hpp"
@@ -14,8 +14,8 @@ namespace {
 
 using runtime::Access;
 
-const spirv::SpecValues& values_in(const InputBundle& bundle, std::size_t image) {
-  return runtime::values_of(Access::values(bundle).get(), image);
+const spirv::SpecValues& values_in(const InputBundle& bundle, std::size_t unit) {
+  return runtime::values_of(Access::values(bundle).get(), unit);
 }
 
 SpirvModule package(const spirv::Module& module) {
@@ -27,10 +27,10 @@ SpirvModule package(const spirv::Module& module) {
 }
 
 template <class Transform>
-std::vector<SpirvModule> transform_images(const InputBundle& bundle, Transform transform) {
+std::vector<SpirvModule> transform_units(const InputBundle& bundle, Transform transform) {
   std::vector<SpirvModule> modules;
-  for (const auto& image : Access::program(bundle)->catalogue().images())
-    modules.push_back(package(transform(image->code(), values_in(bundle, modules.size()))));
+  for (const auto& unit : Access::program(bundle)->catalogue().units())
+    modules.push_back(package(transform(unit->code(), values_in(bundle, modules.size()))));
   return modules;
 }
 
@@ -67,20 +67,20 @@ std::string generate(const codegen::Request& request, std::string_view target, E
 } // namespace
 
 std::vector<SpirvModule> to_spirv(const InputBundle& bundle) {
-  return transform_images(bundle, spirv::set_defaults);
+  return transform_units(bundle, spirv::set_defaults);
 }
 
 std::vector<SpirvModule> specialize(const InputBundle& bundle) {
-  return transform_images(bundle, spirv::freeze);
+  return transform_units(bundle, spirv::freeze);
 }
 
 std::vector<SpirvModule> split(const InputBundle& bundle) {
   std::vector<SpirvModule> modules;
-  for (std::size_t index = 0; const auto& image : Access::program(bundle)->catalogue().images()) {
+  for (std::size_t index = 0; const auto& unit : Access::program(bundle)->catalogue().units()) {
     const spirv::SpecValues& values = values_in(bundle, index++);
-    for (const spirv::EntryPoint& kernel : image->code().entry_points())
+    for (const spirv::EntryPoint& kernel : unit->code().entry_points())
       modules.push_back(
-          package(spirv::set_defaults(spirv::extract_kernel(image->code(), kernel), values)));
+          package(spirv::set_defaults(spirv::extract_kernel(unit->code(), kernel), values)));
   }
   return modules;
 }
@@ -96,8 +96,8 @@ std::string compile(const InputBundle& bundle, std::string_view kernel,
   try {
     if (!options.build.folded_parameters.empty())
       fail(errc::invalid, "parameters can only be folded at a launch, which gives their values");
-    const runtime::FrozenKernel frozen({catalogue.images()[place.image], place.index,
-                                        values_in(bundle, place.image), options.build});
+    const runtime::FrozenKernel frozen(
+        {catalogue.units()[place.unit], place.index, values_in(bundle, place.unit), options.build});
     return generate({frozen.module, frozen.info, frozen.traits,
                      facts_for(frozen.info, options.local), options.build.vector_width},
                     options.target, options.emit);

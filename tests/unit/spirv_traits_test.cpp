@@ -45,13 +45,13 @@ class Traits : public testing::TestWithParam<const char*> {};
 TEST_P(Traits, MatchWhatTheKernelsDo) {
   const frontend::Loaded loaded =
       frontend::load_opencl_source(traits_source, {{GetParam(), "-cl-std=CL2.0"}});
-  const image::Image& image = loaded.images.front();
-  ASSERT_EQ(image.kernels.size(), 16U);
-  for (std::size_t index = 0; const KernelInfo& kernel : image.kernels) {
+  const frontend::Unit& unit = loaded.units.front();
+  ASSERT_EQ(unit.kernels.size(), 16U);
+  for (std::size_t index = 0; const KernelInfo& kernel : unit.kernels) {
     SCOPED_TRACE(kernel.name);
     const auto says = [&](const char* word) { return kernel.name.find(word) != std::string::npos; };
     const spirv::KernelTraits traits =
-        spirv::kernel_traits(image.code(), image.code().entry_points()[index++]);
+        spirv::kernel_traits(unit.code(), unit.code().entry_points()[index++]);
     EXPECT_EQ(traits.observes_groups, says("groups"));
     EXPECT_EQ(traits.synchronizes, says("synchronizes"));
     EXPECT_EQ(traits.forges_pointers, says("forges"));

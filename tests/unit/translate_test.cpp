@@ -1,8 +1,8 @@
 #include "spirv/grammar.hpp"
 #include "spirv/text.hpp"
+#include "spirv_to_llvm/limits.hpp"
+#include "spirv_to_llvm/translate.hpp"
 #include "support/files.hpp"
-#include "translate/limits.hpp"
-#include "translate/translate.hpp"
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>
@@ -11,7 +11,7 @@
 #include <llvm/Support/JSON.h>
 #include <specfold/error.hpp>
 
-namespace specfold::translate {
+namespace specfold::spirv_to_llvm {
 namespace {
 
 using testing::HasSubstr;
@@ -275,4 +275,4 @@ TEST(Translate, HandlesAllOfOpenClStd) {
 }
 
 } // namespace
-} // namespace specfold::translate
+} // namespace specfold::spirv_to_llvm

@@ -2,8 +2,8 @@
 
 #include "llvm_host/guard.hpp"
 #include "spirv/types.hpp"
+#include "spirv_to_llvm/translate.hpp"
 #include "support/fail.hpp"
-#include "translate/translate.hpp"
 
 #include <fmt/format.h>
 #include <llvm/IR/Module.h>
@@ -30,7 +30,7 @@ bool computes_with(const spirv::Module& module, ScalarType wanted) {
 
 void screen(const codegen::Request& request, const DeviceInfo& device) {
   llvm_host::with_context(errc::build, [&](llvm::LLVMContext& context) {
-    translate::translate(request.module, context);
+    spirv_to_llvm::translate(request.module, context);
   });
   if (!device.has_fp64 && computes_with(request.module, ScalarType::f64))
     fail(errc::kernel_not_supported, "it uses double (fp64), which the device does not support");

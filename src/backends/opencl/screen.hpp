@@ -1,6 +1,6 @@
 #pragma once
 
-#include "codegen/request.hpp"
+#include "codegen/common/request.hpp"
 #include "specfold/device.hpp"
 
 namespace specfold::backend::opencl {

@@ -12,9 +12,9 @@
 #include "codegen/cpu/vectorize/vectorize.hpp"
 #include "llvm_host/guard.hpp"
 #include "llvm_host/passes.hpp"
+#include "spirv_to_llvm/translate.hpp"
 #include "support/fail.hpp"
 #include "support/files.hpp"
-#include "translate/translate.hpp"
 
 #include <fmt/format.h>
 #include <llvm/IR/Module.h>
@@ -43,8 +43,9 @@ class Pipeline {
 public:
   Pipeline(const Request& request, llvm::TargetMachine& machine, llvm::LLVMContext& context)
       : machine_(machine), log_(request.info.name), passes_(&machine),
-        translation_(translate::translate(request.module, context)), module_(*translation_.module),
-        kernel_{request, Simd::of(machine), translation_.kernel}, scratch_(module_) {
+        translation_(spirv_to_llvm::translate(request.module, context)),
+        module_(*translation_.module), kernel_{request, Simd::of(machine), translation_.kernel},
+        scratch_(module_) {
     context.setDiscardValueNames(!log_.enabled());
     module_.setTargetTriple(machine.getTargetTriple());
     module_.setDataLayout(machine.createDataLayout());
@@ -106,7 +107,7 @@ private:
   }
 
   bool has_barriers() const {
-    return !find_calls(*kernel_.function, translate::Builtin::barrier).empty();
+    return !find_calls(*kernel_.function, spirv_to_llvm::Builtin::barrier).empty();
   }
 
   void build_groups(const VectorShape& shape) {
@@ -145,7 +146,7 @@ private:
   llvm::TargetMachine& machine_;
   StageLog log_;
   llvm_host::Passes passes_;
-  translate::Translation translation_;
+  spirv_to_llvm::Translation translation_;
   llvm::Module& module_;
   Kernel kernel_;
   Scratch scratch_;

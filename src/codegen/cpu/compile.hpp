@@ -1,7 +1,7 @@
 #pragma once
 
+#include "codegen/common/request.hpp"
 #include "codegen/cpu/abi.hpp"
-#include "codegen/request.hpp"
 
 #include <string>
 #include <string_view>

@@ -2,7 +2,7 @@
 
 // Ways to find instructions that stay valid while the caller rewrites the function.
 
-#include "translate/builtins.hpp"
+#include "spirv_to_llvm/builtins.hpp"
 
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InstIterator.h>
@@ -18,9 +18,9 @@ template <class Kind> llvm::SmallVector<Kind*> find_all(llvm::Function& function
 }
 
 inline llvm::SmallVector<llvm::CallInst*> find_calls(llvm::Function& function,
-                                                     translate::Builtin builtin) {
+                                                     spirv_to_llvm::Builtin builtin) {
   auto calls = find_all<llvm::CallInst>(function);
-  llvm::erase_if(calls, [&](auto* call) { return translate::builtin_of(call) != builtin; });
+  llvm::erase_if(calls, [&](auto* call) { return spirv_to_llvm::builtin_of(call) != builtin; });
   return calls;
 }
 
@@ -59,7 +59,8 @@ inline bool is_small_object(const llvm::Value* object, bool small_buffers) {
   if (llvm::isa<llvm::AllocaInst, llvm::GlobalVariable>(object)) return true;
   if (!llvm::isa<llvm::Argument>(object)) return false;
   const unsigned space = object->getType()->getPointerAddressSpace();
-  return small_buffers || space == translate::private_space || space == translate::local_space;
+  return small_buffers || space == spirv_to_llvm::private_space ||
+         space == spirv_to_llvm::local_space;
 }
 
 } // namespace specfold::codegen::cpu

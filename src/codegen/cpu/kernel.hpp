@@ -1,7 +1,7 @@
 #pragma once
 
+#include "codegen/common/request.hpp"
 #include "codegen/cpu/simd.hpp"
-#include "codegen/request.hpp"
 
 namespace llvm {
 class Argument;

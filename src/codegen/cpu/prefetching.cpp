@@ -27,7 +27,7 @@ constexpr unsigned max_address_depth = 8;
 bool is_cached_buffer_access(const Instruction& access) {
   if (!is_plain_access(access)) return false;
   const unsigned space = getLoadStoreAddressSpace(&access);
-  return (space == translate::global_space || space == translate::constant_space) &&
+  return (space == spirv_to_llvm::global_space || space == spirv_to_llvm::constant_space) &&
          !should_stream(access);
 }
 
@@ -47,7 +47,7 @@ bool comes_from_table(const Value* value, unsigned depth = 0) {
 bool has_barrier(const Loop& loop) {
   return any_of(loop.blocks(), [](const BasicBlock* block) {
     return any_of(*block, [](const Instruction& instruction) {
-      return translate::builtin_of(&instruction) == translate::Builtin::barrier;
+      return spirv_to_llvm::builtin_of(&instruction) == spirv_to_llvm::Builtin::barrier;
     });
   });
 }

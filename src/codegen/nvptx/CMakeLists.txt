@@ -3,4 +3,3 @@ specfold_layer(codegen_nvptx
   local_memory.cpp maths.cpp memory_model.cpp messages.cpp offsets.cpp parameters.cpp plan.cpp
   registers.cpp sub_groups.cpp target.cpp unrolling.cpp variance.cpp work_items.cpp)
 target_link_libraries(specfold_codegen_nvptx PRIVATE specfold_llvm)
-set_target_properties(specfold_codegen_nvptx PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

@@ -8,8 +8,8 @@ namespace {
 
 /// CUDA's own constant space is too small for a buffer, and slow where lanes read different words.
 unsigned map_space(unsigned space) {
-  if (space == translate::generic_space) return generic_space;
-  return space == translate::constant_space ? global_space : space;
+  if (space == spirv_to_llvm::generic_space) return generic_space;
+  return space == spirv_to_llvm::constant_space ? global_space : space;
 }
 
 class TypeMap final : public llvm::ValueMapTypeRemapper {

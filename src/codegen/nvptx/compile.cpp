@@ -5,9 +5,9 @@
 #include "llvm_host/guard.hpp"
 #include "llvm_host/machine.hpp"
 #include "llvm_host/passes.hpp"
+#include "spirv_to_llvm/translate.hpp"
 #include "support/fail.hpp"
 #include "support/files.hpp"
-#include "translate/translate.hpp"
 
 #include <llvm/Target/TargetMachine.h>
 
@@ -42,7 +42,7 @@ constexpr auto skipped_passes = std::to_array<std::string_view>(
      "removeredundantdebugvalues", "replace-with-veclib", "safe-stack", "shadow-stack-gc-lowering",
      "stack-frame-layout", "xray-instrumentation"});
 
-unsigned sub_group_size(const translate::Translation& translation) {
+unsigned sub_group_size(const spirv_to_llvm::Translation& translation) {
   const unsigned size = translation.required_sub_group_size.value_or(warp_size);
   if (!std::has_single_bit(size) || size > warp_size)
     fail(errc::kernel_not_supported,
@@ -56,8 +56,8 @@ public:
   Pipeline(const Request& request, const Target& target, llvm::LLVMContext& context,
            llvm::TargetMachine& machine)
       : request_(request), target_(target), log_(request.info.name),
-        translation_(translate::translate(request.module, context)), module_(*translation_.module),
-        machine_(machine), passes_(&machine) {}
+        translation_(spirv_to_llvm::translate(request.module, context)),
+        module_(*translation_.module), machine_(machine), passes_(&machine) {}
 
   Program run(Output output) {
     module_.getContext().setDiscardValueNames(!log_.enabled());
@@ -150,7 +150,7 @@ private:
   const Request& request_;
   const Target& target_;
   StageLog log_;
-  translate::Translation translation_;
+  spirv_to_llvm::Translation translation_;
   llvm::Module& module_;
   llvm::TargetMachine& machine_;
   llvm_host::Passes passes_;

@@ -75,7 +75,8 @@ unsigned weight(const llvm::Instruction& instruction) {
   using llvm::Instruction;
   if (const std::optional<Builtin> builtin = builtin_of(&instruction)) {
     if (builtin != Builtin::math) return 1;
-    const llvm::StringRef name = translate::math_function(llvm::cast<llvm::CallInst>(instruction));
+    const llvm::StringRef name =
+        spirv_to_llvm::math_function(llvm::cast<llvm::CallInst>(instruction));
     if (name == "rsqrt" || name.starts_with("native_")) return 3;
     const bool reduces_range = name == "sin" || name == "cos" || name == "tan";
     return reduces_range || name == "pow" || instruction.getType()->isDoubleTy() ? 100 : 30;

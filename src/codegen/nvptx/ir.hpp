@@ -1,6 +1,6 @@
 #pragma once
 
-#include "translate/builtins.hpp"
+#include "spirv_to_llvm/builtins.hpp"
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/IR/IRBuilder.h>
@@ -9,8 +9,8 @@
 
 namespace specfold::codegen::nvptx {
 
-using translate::Builtin;
-using translate::builtin_of;
+using spirv_to_llvm::Builtin;
+using spirv_to_llvm::builtin_of;
 using Builder = llvm::IRBuilder<>;
 
 /// NVPTX's address spaces.

@@ -154,7 +154,7 @@ void lower_maths(llvm::Function& kernel, const Target& target) {
   std::string from_library;
   for (llvm::CallInst* call : calls_to(kernel, Builtin::math)) {
     Builder builder(call);
-    const llvm::StringRef name = translate::math_function(*call);
+    const llvm::StringRef name = spirv_to_llvm::math_function(*call);
     const bool single = call->getType()->isFloatTy();
     if (Value* result = single ? in_hardware(builder, name, call->getArgOperand(0),
                                              call->getArgOperand(call->arg_size() - 1))

@@ -17,7 +17,7 @@ llvm::SyncScope::ID map_scope(const llvm::Instruction& access, llvm::SyncScope::
   if (scope == llvm::SyncScope::System) return scope;
   const llvm::SyncScope::ID device = context.getOrInsertSyncScopeID("device");
   const bool modifies = llvm::isa<AtomicRMWInst, llvm::AtomicCmpXchgInst>(access);
-  if (scope == context.getOrInsertSyncScopeID(translate::device_scope) ||
+  if (scope == context.getOrInsertSyncScopeID(spirv_to_llvm::device_scope) ||
       (modifies && access.getOperand(0)->getType()->getPointerAddressSpace() != shared_space))
     return device;
   return context.getOrInsertSyncScopeID("block");
@@ -81,8 +81,8 @@ llvm::SyncScope::ID fence_scope(const AtomicRMWInst& atomic) {
 }
 
 llvm::Intrinsic::ID space_test(unsigned space) {
-  if (space == translate::private_space) return llvm::Intrinsic::nvvm_isspacep_local;
-  if (space == translate::local_space) return llvm::Intrinsic::nvvm_isspacep_shared;
+  if (space == spirv_to_llvm::private_space) return llvm::Intrinsic::nvvm_isspacep_local;
+  if (space == spirv_to_llvm::local_space) return llvm::Intrinsic::nvvm_isspacep_shared;
   return llvm::Intrinsic::nvvm_isspacep_global;
 }
 

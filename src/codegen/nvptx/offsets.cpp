@@ -1,4 +1,4 @@
-#include "codegen/index_sum.hpp"
+#include "codegen/common/index_sum.hpp"
 #include "codegen/nvptx/stages.hpp"
 
 #include <llvm/IR/PatternMatch.h>

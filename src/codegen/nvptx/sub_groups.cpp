@@ -15,7 +15,7 @@ namespace {
 using namespace llvm::Intrinsic;
 using llvm::BasicBlock;
 using llvm::Value;
-using translate::Reduction;
+using spirv_to_llvm::Reduction;
 
 Value* lane_in_warp(Builder& builder) {
   return builder.CreateIntrinsic(nvvm_read_ptx_sreg_laneid, {});
@@ -179,7 +179,8 @@ private:
     Value* lane = lane_in_warp(builder_);
     if (kind == Builtin::sub_group_reduce) {
       for (unsigned step = 1; step < width_; step *= 2)
-        value = translate::combine(builder_, reduction, value,
+        value =
+            spirv_to_llvm::combine(builder_, reduction, value,
                                    shuffle(builder_, mask, value, builder_.CreateXor(lane, step)));
       return value;
     }
@@ -191,13 +192,13 @@ private:
       return builder_.CreateICmpUGE(position, builder_.getInt32(step));
     };
     for (unsigned step = 1; step < width_; step *= 2) {
-      Value* combined = translate::combine(builder_, reduction, from_below(step), value);
+      Value* combined = spirv_to_llvm::combine(builder_, reduction, from_below(step), value);
       value = builder_.CreateSelect(has_below(step), combined, value);
     }
     if (kind == Builtin::sub_group_inclusive_scan) return value;
     Value* previous = from_below(1);
     return builder_.CreateSelect(has_below(1), previous,
-                                 translate::identity_of(reduction, value->getType()));
+                                 spirv_to_llvm::identity_of(reduction, value->getType()));
   }
 
   Value* lane_by_lane(Builtin kind, Reduction reduction, Value* value, Value* mask) {
@@ -211,7 +212,7 @@ private:
 
     Value* source = builder_.CreateBinaryIntrinsic(cttz, left, builder_.getTrue());
     Value* next =
-        translate::combine(builder_, reduction, total, shuffle(builder_, mask, value, source));
+        spirv_to_llvm::combine(builder_, reduction, total, shuffle(builder_, mask, value, source));
     if (kind != Builtin::sub_group_reduce) {
       const auto order = kind == Builtin::sub_group_inclusive_scan ? llvm::CmpInst::ICMP_ULE
                                                                    : llvm::CmpInst::ICMP_ULT;
@@ -223,7 +224,7 @@ private:
 
     left->addIncoming(mask, before);
     left->addIncoming(rest, loop);
-    total->addIncoming(translate::identity_of(reduction, value->getType()), before);
+    total->addIncoming(spirv_to_llvm::identity_of(reduction, value->getType()), before);
     total->addIncoming(next, loop);
     builder_.SetInsertPoint(after);
     return next;

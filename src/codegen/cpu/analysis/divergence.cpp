@@ -10,7 +10,7 @@
 namespace specfold::codegen::cpu {
 
 using namespace llvm;
-using translate::Builtin;
+using spirv_to_llvm::Builtin;
 
 namespace {
 
@@ -119,7 +119,7 @@ Variance across_lanes(const Instruction& instruction) {
     const bool along_lanes = index->kind == Index::lane || index->kind == Index::work_item;
     return along_lanes ? Variance::always : Variance::never;
   }
-  switch (translate::builtin_of(&instruction).value_or(Builtin::math)) {
+  switch (spirv_to_llvm::builtin_of(&instruction).value_or(Builtin::math)) {
   case Builtin::barrier:
   case Builtin::sub_group_barrier:
   case Builtin::sub_group_ballot:
@@ -134,7 +134,7 @@ Variance across_lanes(const Instruction& instruction) {
 Variance across_vectors(const Instruction& instruction) {
   if (const auto index = index_of(&instruction))
     return index->kind == Index::vector ? Variance::always : Variance::never;
-  if (translate::builtin_of(&instruction) == Builtin::barrier) return Variance::never;
+  if (spirv_to_llvm::builtin_of(&instruction) == Builtin::barrier) return Variance::never;
   const bool is_own = isa<AllocaInst>(instruction) || acts_once_each(instruction) ||
                       (instruction.mayReadFromMemory() && !reads_unchanging_memory(instruction));
   return is_own ? Variance::always : Variance::follows_operands;

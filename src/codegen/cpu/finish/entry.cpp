@@ -43,7 +43,7 @@ Value* unpack(IRBuilderBase& builder, const Parameter& parameter, Type* type, Va
 
 /// All spaces are the same memory, so only its address says which one a generic pointer is in.
 void lower_points_into(const Kernel& kernel, Function& entry, const Scratch::Bounds& bounds) {
-  for (CallInst* call : find_calls(entry, translate::Builtin::points_into)) {
+  for (CallInst* call : find_calls(entry, spirv_to_llvm::Builtin::points_into)) {
     IRBuilder<> builder(call);
     Value* pointer = builder.CreateAddrSpaceCast(call->getArgOperand(0), builder.getPtrTy());
     const auto is_between = [&](Value* start, Value* end) {
@@ -57,8 +57,8 @@ void lower_points_into(const Kernel& kernel, Function& entry, const Scratch::Bou
                                        is_between(passed, passed_end));
     Value* is_private = is_between(bounds.private_start, bounds.end);
     switch (cast<ConstantInt>(call->getArgOperand(1))->getZExtValue()) {
-    case translate::local_space: replace(*call, is_local); break;
-    case translate::private_space: replace(*call, is_private); break;
+    case spirv_to_llvm::local_space: replace(*call, is_local); break;
+    case spirv_to_llvm::private_space: replace(*call, is_private); break;
     default: replace(*call, builder.CreateNot(builder.CreateOr(is_local, is_private)));
     }
   }

@@ -9,7 +9,7 @@
 namespace specfold::codegen::cpu {
 
 using namespace llvm;
-using translate::Builtin;
+using spirv_to_llvm::Builtin;
 
 namespace {
 
@@ -30,7 +30,7 @@ void lower_calls(Kernel& kernel) {
   Module& module = *kernel.function->getParent();
   for (CallInst* call : find_calls(*kernel.function, Builtin::math))
     expand(*call, [&](IRBuilderBase& builder) {
-      return build_math(builder, kernel.simd, translate::math_function(*call),
+      return build_math(builder, kernel.simd, spirv_to_llvm::math_function(*call),
                         Values(call->args()));
     });
   for (CallInst* call : find_calls(*kernel.function, Builtin::printf))

@@ -10,7 +10,7 @@ using namespace llvm;
 namespace {
 
 bool is_local(const Value* pointer) {
-  return pointer->getType()->getPointerAddressSpace() == translate::local_space;
+  return pointer->getType()->getPointerAddressSpace() == spirv_to_llvm::local_space;
 }
 
 bool reaches_only_the_group(const Instruction& atomic) {
@@ -33,7 +33,7 @@ void make_plain(Instruction& atomic) {
 
 void relax_group_synchronization(Kernel& kernel) {
   LLVMContext& context = kernel.function->getContext();
-  const SyncScope::ID device = context.getOrInsertSyncScopeID(translate::device_scope);
+  const SyncScope::ID device = context.getOrInsertSyncScopeID(spirv_to_llvm::device_scope);
   for (Instruction* atomic : find_all<Instruction>(*kernel.function)) {
     const auto scope = getAtomicSyncScopeID(atomic);
     if (!scope) continue;

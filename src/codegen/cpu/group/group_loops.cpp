@@ -56,7 +56,7 @@ private:
   void split_at_barriers() {
     starts_.push_back(&function_.getEntryBlock());
     // The earliest region runs first, and a real barrier must hold until all have left the others.
-    auto barriers = find_calls(function_, translate::Builtin::barrier);
+    auto barriers = find_calls(function_, spirv_to_llvm::Builtin::barrier);
     partition(barriers, [](const CallInst* barrier) { return barrier->hasMetadata(pacing_mark); });
     for (CallInst* barrier : barriers) {
       starts_.push_back(barrier->getParent()->splitBasicBlock(barrier, "resume"));
@@ -112,7 +112,7 @@ private:
   bool can_sweep_rows() const {
     const auto is_local = [](const Value& value) {
       return value.getType()->isPointerTy() && !value.use_empty() &&
-             value.getType()->getPointerAddressSpace() == translate::local_space;
+             value.getType()->getPointerAddressSpace() == spirv_to_llvm::local_space;
     };
     return order_ == Order::by_rows && !has_barriers() && none_of(function_.args(), is_local) &&
            none_of(function_.getParent()->globals(), is_local);

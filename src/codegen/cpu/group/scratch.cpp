@@ -1,8 +1,8 @@
 #include "codegen/cpu/group/scratch.hpp"
 
+#include "spirv_to_llvm/builtins.hpp"
 #include "support/arithmetic.hpp"
 #include "support/fail.hpp"
-#include "translate/builtins.hpp"
 
 #include <llvm/IR/Module.h>
 #include <llvm/IR/ReplaceConstant.h>
@@ -49,7 +49,7 @@ Scratch::Bounds Scratch::place(IRBuilderBase& builder, Value* base, Value* vecto
   };
 
   for (GlobalVariable& variable : make_early_inc_range(module_.globals())) {
-    if (variable.getAddressSpace() != translate::local_space) continue;
+    if (variable.getAddressSpace() != spirv_to_llvm::local_space) continue;
     const std::uint64_t bytes = module_.getDataLayout().getTypeAllocSize(variable.getValueType());
     fixed = round_up(fixed, std::max(line_bytes, variable.getAlign().valueOrOne().value()));
     move_variable(builder, variable, next_address());

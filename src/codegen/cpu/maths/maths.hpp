@@ -6,7 +6,7 @@
 
 namespace specfold::codegen::cpu {
 
-/// One of the functions of `translate::call_math`, on scalars or on vectors whose length is any
+/// One of the functions of `spirv_to_llvm::call_math`, on scalars or on vectors whose length is any
 /// power of two. A lane's result depends neither on the length nor on the other lanes, which may
 /// hold anything. The builder is at the end of an unfinished block, and may be left in another.
 llvm::Value* build_math(llvm::IRBuilderBase& builder, const Simd& simd, llvm::StringRef name,

@@ -7,7 +7,7 @@
 namespace specfold::codegen::cpu {
 
 using namespace llvm;
-using translate::Builtin;
+using spirv_to_llvm::Builtin;
 
 namespace {
 
@@ -60,7 +60,7 @@ void assign_lanes(Kernel& kernel, const VectorShape& shape) {
 
 void lower_lone_sub_groups(Kernel& kernel) {
   for (CallInst* call : find_all<CallInst>(*kernel.function)) {
-    switch (translate::builtin_of(call).value_or(Builtin::math)) {
+    switch (spirv_to_llvm::builtin_of(call).value_or(Builtin::math)) {
     case Builtin::sub_group_barrier: replace(*call, nullptr); break;
     case Builtin::sub_group_ballot:
       replace(*call, IRBuilder<>(call).CreateZExt(call->getArgOperand(0), call->getType()));
@@ -70,8 +70,8 @@ void lower_lone_sub_groups(Kernel& kernel) {
     case Builtin::sub_group_inclusive_scan: replace(*call, call->getArgOperand(0)); break;
     case Builtin::sub_group_exclusive_scan: {
       const auto reduction = cast<ConstantInt>(call->getArgOperand(1))->getZExtValue();
-      replace(*call, translate::identity_of(static_cast<translate::Reduction>(reduction),
-                                            call->getType()));
+      replace(*call, spirv_to_llvm::identity_of(static_cast<spirv_to_llvm::Reduction>(reduction),
+                                                call->getType()));
       break;
     }
     default: break;

@@ -10,7 +10,7 @@
 namespace specfold::codegen::cpu {
 
 using namespace llvm;
-using translate::Builtin;
+using spirv_to_llvm::Builtin;
 
 namespace {
 
@@ -23,12 +23,13 @@ void promise_unchanging(Argument& pointer, std::uint64_t bytes, Align alignment)
 /// It can come to see what the host, or another kernel, writes while it runs.
 bool acquires_from_outside(Function& function) {
   const SyncScope::ID group =
-      function.getContext().getOrInsertSyncScopeID(translate::work_group_scope);
+      function.getContext().getOrInsertSyncScopeID(spirv_to_llvm::work_group_scope);
   return any_of(instructions(function), [&](const Instruction& instruction) {
     if (const auto* fence = dyn_cast<FenceInst>(&instruction))
       return fence->getSyncScopeID() != group;
     return (instruction.isAtomic() || instruction.isVolatile()) && !instruction.use_empty() &&
-           instruction.getOperand(0)->getType()->getPointerAddressSpace() != translate::local_space;
+           instruction.getOperand(0)->getType()->getPointerAddressSpace() !=
+               spirv_to_llvm::local_space;
   });
 }
 
@@ -155,7 +156,7 @@ void bind_launch(Kernel& kernel, unsigned sub_group_size) {
   Identity identity(kernel, builder);
 
   for (CallInst* call : find_all<CallInst>(*kernel.function)) {
-    const auto builtin = translate::builtin_of(call);
+    const auto builtin = spirv_to_llvm::builtin_of(call);
     builder.SetInsertPoint(call);
     if (builtin == Builtin::sub_group_width) {
       replace(*call, builder.getInt32(sub_group_size));

@@ -1,9 +1,9 @@
 // `p[i + 1]` is not `(p + i)[1]` to LLVM, because a 32-bit sum may wrap before it is extended. But
 // an access lies within its object, and in a small object that leaves no room for a wrap.
 
+#include "codegen/common/index_sum.hpp"
 #include "codegen/cpu/instructions.hpp"
 #include "codegen/cpu/prepare/prepare.hpp"
-#include "codegen/index_sum.hpp"
 
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/PatternMatch.h>

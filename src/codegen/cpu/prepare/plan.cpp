@@ -10,7 +10,7 @@
 namespace specfold::codegen::cpu {
 
 using namespace llvm;
-using translate::Builtin;
+using spirv_to_llvm::Builtin;
 
 namespace {
 
@@ -105,7 +105,7 @@ unsigned choose_sub_group_size(const Kernel& kernel) {
   if (required && !is_contained(vector_widths, *required))
     fail(errc::kernel_not_supported, "the CPU has no sub-groups of size {}", *required);
   const bool has_sub_groups = any_of(instructions(*kernel.function), [](const Instruction& call) {
-    const auto builtin = translate::builtin_of(&call);
+    const auto builtin = spirv_to_llvm::builtin_of(&call);
     return builtin >= Builtin::sub_group_width && builtin <= Builtin::sub_group_exclusive_scan;
   });
   if (required) return *required;

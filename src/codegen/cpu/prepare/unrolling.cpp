@@ -26,7 +26,7 @@ struct Body {
 
 std::uint64_t size_of(const Instruction& instruction) {
   // Maths, atomics, barriers and long divisions each become far more code than they look.
-  if (translate::builtin_of(&instruction) || instruction.isAtomic() ||
+  if (spirv_to_llvm::builtin_of(&instruction) || instruction.isAtomic() ||
       is_long_division(instruction))
     return 25;
   if (isa<PHINode, BranchInst, CastInst, GetElementPtrInst>(instruction)) return 0;

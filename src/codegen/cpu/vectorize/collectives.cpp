@@ -2,13 +2,13 @@
 
 #include "codegen/cpu/vectorize/masks.hpp"
 #include "codegen/cpu/vectorize/widen.hpp"
-#include "translate/builtins.hpp"
+#include "spirv_to_llvm/builtins.hpp"
 
 namespace specfold::codegen::cpu {
 
 using namespace llvm;
-using translate::Builtin;
-using translate::Reduction;
+using spirv_to_llvm::Builtin;
+using spirv_to_llvm::Reduction;
 
 namespace {
 
@@ -17,21 +17,21 @@ class Combiner {
 public:
   Combiner(Lanes& lanes, Reduction reduction, Value* original)
       : lanes_(lanes), builder_(lanes.builder), reduction_(reduction),
-        identity_(lanes.splat(translate::identity_of(reduction, original->getType()))),
+        identity_(lanes.splat(spirv_to_llvm::identity_of(reduction, original->getType()))),
         input_(builder_.CreateSelect(lanes.mask, lanes.vector(original), identity_)) {}
 
   Value* total() {
     Value* vector = input_;
     for (unsigned half = lanes_.width() / 2; half > 0; half /= 2)
-      vector = translate::combine(builder_, reduction_, slice(builder_, vector, 0, half),
-                                  slice(builder_, vector, half, half));
+      vector = spirv_to_llvm::combine(builder_, reduction_, slice(builder_, vector, 0, half),
+                                      slice(builder_, vector, half, half));
     return builder_.CreateExtractElement(vector, std::uint64_t{0});
   }
 
   Value* inclusive_scan() {
     Value* vector = input_;
     for (unsigned distance = 1; distance < lanes_.width(); distance *= 2)
-      vector = translate::combine(builder_, reduction_, shift_up(vector, distance), vector);
+      vector = spirv_to_llvm::combine(builder_, reduction_, shift_up(vector, distance), vector);
     return vector;
   }
 
@@ -89,7 +89,7 @@ std::optional<Reduction> reduction_of(AtomicRMWInst::BinOp operation) {
 
 Value* widen_sub_group(Lanes& lanes, CallInst& call) {
   IRBuilder<>& builder = lanes.builder;
-  const Builtin builtin = *translate::builtin_of(&call);
+  const Builtin builtin = *spirv_to_llvm::builtin_of(&call);
   Value* data = call.getArgOperand(0);
   if (builtin == Builtin::sub_group_ballot)
     return builder.CreateZExt(
@@ -116,7 +116,8 @@ Values widen_atomic(Lanes& lanes, AtomicRMWInst& atomic) {
   if (atomic.use_empty()) return {};
   if (atomic.getOperation() == AtomicRMWInst::Sub)
     return {builder.CreateSub(lanes.splat(before), combiner.exclusive_scan())};
-  return {translate::combine(builder, *reduction, lanes.splat(before), combiner.exclusive_scan())};
+  return {
+      spirv_to_llvm::combine(builder, *reduction, lanes.splat(before), combiner.exclusive_scan())};
 }
 
 } // namespace specfold::codegen::cpu

@@ -1,7 +1,7 @@
 #include "codegen/cpu/maths/maths.hpp"
 #include "codegen/cpu/vectorize/masks.hpp"
 #include "codegen/cpu/vectorize/widen.hpp"
-#include "translate/builtins.hpp"
+#include "spirv_to_llvm/builtins.hpp"
 
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -183,7 +183,7 @@ Value* convert_saturating(IRBuilderBase& builder, Value* real, Type* result, boo
 }
 
 std::optional<Values> compute_call(Lanes& lanes, CallInst& call) {
-  const bool is_math = translate::builtin_of(&call) == translate::Builtin::math;
+  const bool is_math = spirv_to_llvm::builtin_of(&call) == spirv_to_llvm::Builtin::math;
   const Intrinsic::ID intrinsic = call.getIntrinsicID();
   if (!is_math && !isTriviallyVectorizable(intrinsic)) return std::nullopt;
   if (call.getType()->isVectorTy() || call.getType()->isStructTy()) return std::nullopt;
@@ -200,8 +200,8 @@ std::optional<Values> compute_call(Lanes& lanes, CallInst& call) {
                                      lanes.vector_of(call.getType()),
                                      intrinsic == Intrinsic::fptosi_sat)};
   if (is_math)
-    return Values{
-        build_math(lanes.builder, lanes.options.simd, translate::math_function(call), arguments)};
+    return Values{build_math(lanes.builder, lanes.options.simd, spirv_to_llvm::math_function(call),
+                             arguments)};
   return Values{lanes.builder.CreateIntrinsic(lanes.vector_of(call.getType()), intrinsic, arguments,
                                               isa<FPMathOperator>(call) ? &call : nullptr)};
 }

@@ -63,7 +63,7 @@ public:
     return any_of(contents(loop), [&](Instruction* instruction) {
       Value* pointer = getLoadStorePointerOperand(instruction);
       if (pointer == nullptr || !isa<Argument>(getUnderlyingObject(pointer)) ||
-          pointer->getType()->getPointerAddressSpace() == translate::local_space)
+          pointer->getType()->getPointerAddressSpace() == spirv_to_llvm::local_space)
         return false;
       const auto stride = strides_.of(pointer);
       const auto size =
@@ -207,7 +207,7 @@ void pace_leaping_loops(Function& function, unsigned width) {
   erase_if(chosen, [&](const Loop* loop) { return !loops.leaps(*loop, evolution); });
   for (const Loop* loop : chosen) {
     IRBuilder<> builder(loop->getHeader(), loop->getHeader()->getFirstInsertionPt());
-    translate::call_builtin(builder, translate::Builtin::barrier, builder.getVoidTy())
+    spirv_to_llvm::call_builtin(builder, spirv_to_llvm::Builtin::barrier, builder.getVoidTy())
         ->setMetadata(pacing_mark, MDNode::get(function.getContext(), {}));
   }
 }

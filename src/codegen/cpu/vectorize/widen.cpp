@@ -1,13 +1,13 @@
 #include "codegen/cpu/vectorize/widen.hpp"
 
-#include "translate/builtins.hpp"
+#include "spirv_to_llvm/builtins.hpp"
 
 #include <llvm/IR/PatternMatch.h>
 
 namespace specfold::codegen::cpu {
 
 using namespace llvm;
-using translate::Builtin;
+using spirv_to_llvm::Builtin;
 
 namespace {
 
@@ -32,7 +32,7 @@ Values vector_form(Lanes& lanes, Instruction& instruction) {
 } // namespace
 
 void widen(Lanes& lanes, Instruction& instruction) {
-  switch (translate::builtin_of(&instruction).value_or(Builtin::math)) {
+  switch (spirv_to_llvm::builtin_of(&instruction).value_or(Builtin::math)) {
   // The lanes of a vector already move in step.
   case Builtin::sub_group_barrier: return;
   case Builtin::sub_group_ballot:

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "specfold/error.hpp"
+#include "specfold/reflection.hpp"
+#include "spirv/module.hpp"
+
+namespace specfold::frontend {
+
+/// A SPIR-V module and its table of constants. Whatever form it came in, each leaf of each constant
+/// is one SpecId of `module`, and the kernels take no buffer of emulated constants.
+struct Unit {
+  spirv::Module module;            ///< Empty after a refusal, so read it through `code()`.
+  std::vector<KernelInfo> kernels; ///< In the order of `module.entry_points()`.
+  /// Constants of two units are the same one when their raw names are equal and not empty.
+  std::vector<ConstantInfo> constants;
+  bool was_emulated = false;
+  std::optional<Error> refusal{}; ///< Why its one kernel has no SPIR-V form.
+
+  /// Throws the refusal, so call it only for a kernel that is needed.
+  const spirv::Module& code() const;
+  /// Equal for units of the same code.
+  std::span<const std::byte> identity() const noexcept;
+};
+
+/// For a module that comes without a property file.
+Unit make_unit(spirv::Module module);
+
+} // namespace specfold::frontend

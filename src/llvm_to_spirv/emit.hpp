@@ -1,0 +1,28 @@
+#pragma once
+
+#include "spirv/module.hpp"
+
+namespace llvm {
+class Module;
+} // namespace llvm
+
+namespace specfold::llvm_to_spirv {
+
+struct Refusal {
+  std::string entry_point;
+  std::string reason;
+};
+
+struct Emitted {
+  spirv::Module module;
+  std::vector<Refusal> refused; ///< These are left out of `module`.
+};
+
+/// Writes the kernels and external functions of a `spir64` module as SPIR-V, and changes the module
+/// in doing so.
+///
+/// LLVM has a SPIR-V back end, but it crashes on what DPC++ emits for struct constants, and a crash
+/// cannot be kept from the host process.
+Emitted emit_spirv(llvm::Module& module);
+
+} // namespace specfold::llvm_to_spirv

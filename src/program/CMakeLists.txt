@@ -1,0 +1,2 @@
+specfold_layer(program
+  convert.cpp program.cpp)

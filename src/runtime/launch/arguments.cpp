@@ -1,0 +1,165 @@
+#include "runtime/launch/arguments.hpp"
+
+#include "program/convert.hpp"
+#include "support/arithmetic.hpp"
+#include "support/fail.hpp"
+
+#include <fmt/format.h>
+
+namespace specfold::runtime {
+namespace {
+
+/// The addresses that one pointer parameter reaches.
+struct Reach {
+  std::uintptr_t begin;
+  std::uintptr_t end;
+  std::uint64_t bit; ///< The parameter's, in the launch facts.
+  bool written;
+};
+
+class Packer {
+public:
+  explicit Packer(const Device& device) : device_(device) {}
+
+  void pack(const Parameter& parameter, std::size_t index, const Value& value, std::byte* slot) {
+    switch (parameter.kind) {
+    case ParameterKind::global_pointer:
+    case ParameterKind::constant_pointer: store(pointer(parameter, index, value), slot); break;
+    case ParameterKind::local_pointer: store(local_offset(value), slot); break;
+    default:
+      write_value(value, parameter.layout, slot);
+      if (parameter.kind == ParameterKind::structure) check_members(value);
+    }
+  }
+
+  PackedArguments finish(const spirv::KernelTraits& traits) {
+    if (!traits.forges_pointers && !too_many_pointers_) packed_.unaliased_pointers = unaliased();
+    packed_.small_buffers &= !traits.forges_pointers;
+    return packed_;
+  }
+
+private:
+  static void store(std::uint64_t bits, std::byte* slot) { std::memcpy(slot, &bits, sizeof bits); }
+
+  void check(const Memory& memory, bool written) const {
+    if (!can_reach(device_, memory))
+      fail(errc::invalid, "{} cannot reach {} memory of {}", device_.info().id,
+           to_string(memory.kind()), memory.device().info().id);
+    if (written && memory.access() == MemoryAccess::read_only)
+      fail(errc::invalid, "the memory is read-only, and the kernel may write to it");
+  }
+
+  void check(Pointer pointer) const {
+    if (pointer.address != nullptr && !backend_of(device_).kind_of(pointer.address))
+      fail(errc::invalid, "{} cannot reach the address {}", device_.info().id, pointer.address);
+  }
+
+  // Nothing is known of what a kernel does with the pointers inside a struct.
+  void check_members(const Value& value) const {
+    for_each_leaf(value, [&](const Value& leaf) {
+      if (const auto* memory = std::get_if<Memory>(&leaf.held())) check(*memory, true);
+      if (const auto* pointer = std::get_if<Pointer>(&leaf.held())) check(*pointer);
+    });
+  }
+
+  std::uintptr_t pointer(const Parameter& parameter, std::size_t index, const Value& value) {
+    const std::uint64_t bit = index < reaches_.size() ? std::uint64_t{1} << index : 0;
+    Reach reach{0, 0, bit, parameter.written};
+    std::uintptr_t address = 0;
+    if (const auto* memory = std::get_if<Memory>(&value.held())) {
+      check(*memory, parameter.written);
+      address = reinterpret_cast<std::uintptr_t>(memory->data());
+      reach.begin = address;
+      reach.end = address + memory->size();
+      packed_.buffer_bytes += memory->size();
+      packed_.small_buffers &=
+          Access::impl(*memory)->size <= codegen::LaunchFacts::small_buffer_bytes;
+    } else if (const auto* raw = std::get_if<Pointer>(&value.held())) {
+      check(*raw);
+      address = reinterpret_cast<std::uintptr_t>(raw->address);
+      if (address != 0) reach.end = UINTPTR_MAX;
+      packed_.small_buffers &= address == 0;
+    } else {
+      fail(errc::invalid, "expected memory, got {}", describe(value));
+    }
+    if (parameter.element && (address & (size_of(*parameter.element) - 1)) != 0)
+      fail(errc::invalid, "the address {:#x} is not aligned for {}", address,
+           to_string(*parameter.element));
+
+    if (address % codegen::LaunchFacts::pointer_alignment == 0) packed_.aligned_pointers |= bit;
+    if (bit == 0)
+      too_many_pointers_ = true;
+    else
+      reaches_[pointers_++] = reach;
+    return address;
+  }
+
+  std::uint64_t local_offset(const Value& value) {
+    const auto* local = std::get_if<Local>(&value.held());
+    if (local == nullptr) fail(errc::invalid, "expected Local(bytes), got {}", describe(value));
+    const DeviceInfo& info = device_.info();
+    if (local->bytes > info.local_memory_bytes)
+      fail(errc::invalid, "{} bytes of local memory are more than the {} that {} has", local->bytes,
+           info.local_memory_bytes, info.id);
+    const std::uint64_t offset =
+        round_up(packed_.local_bytes, codegen::ArgumentBlock::local_alignment);
+    packed_.local_bytes = offset + local->bytes;
+    return offset;
+  }
+
+  std::uint64_t unaliased() const {
+    std::uint64_t all = 0;
+    std::uint64_t aliased = 0;
+    for (std::size_t i = 0; i < pointers_; ++i) {
+      const Reach& a = reaches_[i];
+      all |= a.bit;
+      for (const Reach& b : std::span(reaches_.data(), i))
+        if ((a.written || b.written) && a.begin < b.end && b.begin < a.end)
+          aliased |= a.bit | b.bit;
+    }
+    return all & ~aliased;
+  }
+
+  const Device& device_;
+  PackedArguments packed_;
+  std::array<Reach, 64> reaches_;
+  std::size_t pointers_ = 0;
+  bool too_many_pointers_ = false;
+};
+
+[[noreturn]] void fail_on_count(const KernelInfo& kernel, std::size_t given) {
+  std::vector<std::string> signature;
+  signature.reserve(kernel.parameters.size());
+  for (const Parameter& parameter : kernel.parameters)
+    signature.push_back(parameter.layout.spelling + (parameter.name.empty() ? "" : " ") +
+                        parameter.name);
+  fail(errc::kernel_argument, "kernel '{}' takes {} argument{} ({}), not {}", kernel.name,
+       signature.size(), signature.size() == 1 ? "" : "s", fmt::join(signature, ", "), given);
+}
+
+} // namespace
+
+PackedArguments pack_arguments(SpecializedKernel& code, std::span<const Value> arguments,
+                               std::byte* block) {
+  const FrozenKernel& kernel = code.frozen();
+  const std::vector<Parameter>& parameters = kernel.info.parameters;
+  if (arguments.size() != code.info().parameters.size())
+    fail_on_count(code.info(), arguments.size());
+  Packer packer(code.device());
+  if (kernel.has_variables)
+    packer.pack(parameters.back(), arguments.size(), code.variables(),
+                block + kernel.block.offsets.back());
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const Parameter& parameter = parameters[i];
+    try {
+      packer.pack(parameter, i, arguments[i], block + kernel.block.offsets[i]);
+    } catch (const Error& error) {
+      fail(errc::kernel_argument, "kernel '{}', parameter {}{} ({}): {}", kernel.info.name, i,
+           parameter.name.empty() ? "" : fmt::format(" '{}'", parameter.name),
+           parameter.layout.spelling, error.what());
+    }
+  }
+  return packer.finish(kernel.traits);
+}
+
+} // namespace specfold::runtime

@@ -1,0 +1,173 @@
+#include "runtime/launch/code_cache.hpp"
+
+#include "cache/disk.hpp"
+#include "specfold/cache.hpp"
+#include "specfold/error.hpp"
+
+#include <atomic>
+#include <cstdlib>
+#include <future>
+#include <list>
+#include <map>
+
+namespace specfold {
+namespace runtime {
+namespace {
+
+using ExecutablePtr = std::shared_ptr<const backend::Executable>;
+
+// Evicted code is freed once no `Kernel` that has launched it is left.
+constexpr std::size_t max_entries = 256;
+constexpr std::size_t max_code_bytes = std::size_t{128} << 20;
+
+struct {
+  std::atomic<std::uint64_t> memory_hits, disk_hits, misses, compile_nanoseconds;
+} counts;
+
+cache::Key key_of(const backend::Device& device, const codegen::Request& request,
+                  const cache::Key& digest) {
+  // Naming every member stops this from compiling when a fact is added and the key is not told.
+  const auto& [aligned, unaliased, group_size, ragged, zero_offset, small_range, small_buffers,
+               plentiful, outgrows_caches, whole_tiles, long_dimensions, small_local_arguments] =
+      request.facts;
+  return cache::KeyBuilder()
+      .text(device.code_identity())
+      .value(digest)
+      .value(request.vector_width)
+      .value(aligned)
+      .value(unaliased)
+      .value(group_size)
+      .value(
+          std::array{ragged, zero_offset, small_range, small_buffers, plentiful, outgrows_caches})
+      .value(std::array{whole_tiles, long_dimensions})
+      .value(small_local_arguments)
+      .finish();
+}
+
+ExecutablePtr load(backend::Device& device, const KernelInfo& kernel, const Bytes& code) {
+  return {device.load(kernel, code).release(), [&device](const backend::Executable* executable) {
+            if (!device.lost_to_fork()) delete executable;
+          }};
+}
+
+struct Code {
+  ExecutablePtr executable;
+  std::size_t size = 0;
+};
+
+bool is_dumping() {
+  const char* folder = std::getenv("SPECFOLD_DUMP");
+  return folder != nullptr && *folder != '\0';
+}
+
+Code read_or_compile(backend::Device& device, const codegen::Request& request,
+                     const cache::Key& key) {
+  const auto loaded = [&](const Bytes& code) {
+    return Code{load(device, request.info, code), code.size()};
+  };
+  if (const std::optional<Bytes> stored = is_dumping() ? std::nullopt : cache::find(key)) {
+    try {
+      Code result = loaded(*stored);
+      ++counts.disk_hits;
+      return result;
+    } catch (const Error&) { // NOLINT(bugprone-empty-catch): a driver may refuse its old binaries.
+    }
+  }
+  const auto start = std::chrono::steady_clock::now();
+  const Bytes code = device.compile(request);
+  Code result = loaded(code);
+  counts.compile_nanoseconds +=
+      std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count();
+  ++counts.misses;
+  cache::store(key, code);
+  return result;
+}
+
+/// The most recently used code, and that which is being compiled.
+class MemoryCache {
+public:
+  using Key = std::pair<const backend::Device*, cache::Key>;
+
+  /// What is known of `key`. If nothing is, the caller now owes `promise`, then `keep` or `drop`.
+  std::optional<std::shared_future<Code>> find_or_promise(const Key& key,
+                                                          std::promise<Code>& promise) {
+    const std::scoped_lock lock(mutex_);
+    const auto [entry, added] = entries_.try_emplace(key);
+    if (added) {
+      entry->second.code = promise.get_future();
+      return std::nullopt;
+    }
+    if (entry->second.age) by_age_.splice(by_age_.end(), by_age_, *entry->second.age);
+    return entry->second.code;
+  }
+
+  void keep(const Key& key) {
+    std::vector<std::shared_future<Code>> evicted; // A driver may block as it unloads them.
+    const std::scoped_lock lock(mutex_);
+    Entry& entry = entries_.at(key);
+    entry.age = by_age_.insert(by_age_.end(), key);
+    bytes_ += entry.code.get().size;
+    while (by_age_.size() > max_entries || bytes_ > max_code_bytes) {
+      evicted.push_back(std::move(entries_.extract(by_age_.front()).mapped().code));
+      bytes_ -= evicted.back().get().size;
+      by_age_.pop_front();
+    }
+  }
+
+  void drop(const Key& key) {
+    const std::scoped_lock lock(mutex_);
+    entries_.erase(key);
+  }
+
+private:
+  struct Entry {
+    std::shared_future<Code> code;
+    std::optional<std::list<Key>::iterator> age; ///< Nothing until the code is there.
+  };
+
+  ForkSafeMutex mutex_;
+  std::map<Key, Entry> entries_;
+  std::list<Key> by_age_;
+  std::size_t bytes_ = 0;
+};
+
+// Never destroyed: at exit, its code may be running.
+MemoryCache& memory_cache = *new MemoryCache;
+
+} // namespace
+
+ExecutablePtr find_or_compile(backend::Device& device, const codegen::Request& request,
+                              const cache::Key& digest) {
+  // A forked child must not find a promise that no thread of its own will keep.
+  std::optional<DelayFork> delay;
+  if (device.info().backend == Backend::cpu) delay.emplace();
+
+  const MemoryCache::Key key(&device, key_of(device, request, digest));
+  std::promise<Code> promise;
+  if (const auto known = memory_cache.find_or_promise(key, promise)) {
+    const Code& code = known->get();
+    ++counts.memory_hits;
+    return code.executable;
+  }
+  Code code;
+  try {
+    code = read_or_compile(device, request, key.second);
+  } catch (...) {
+    memory_cache.drop(key);
+    promise.set_exception(std::current_exception());
+    throw;
+  }
+  promise.set_value(code);
+  memory_cache.keep(key);
+  return code.executable;
+}
+
+} // namespace runtime
+
+CacheStatistics cache_statistics() {
+  using runtime::counts;
+  return {counts.memory_hits, counts.disk_hits, counts.misses,
+          std::chrono::nanoseconds(counts.compile_nanoseconds.load())};
+}
+
+} // namespace specfold

@@ -1,0 +1,169 @@
+#include "runtime/launch/kernel.hpp"
+
+#include "runtime/launch/code_cache.hpp"
+#include "runtime/launch/fold_parameters.hpp"
+#include "spirv/variables.hpp"
+#include "support/fail.hpp"
+
+#include <algorithm>
+
+namespace specfold {
+namespace runtime {
+namespace {
+
+// Past these, a kernel whose launches keep changing is served by code that assumes nothing.
+constexpr std::size_t max_variants = 16;
+constexpr std::size_t max_folded_variants = 64;
+
+KernelInfo reflect(const spirv::Module& module, const KernelInfo& declared) {
+  KernelInfo info = spirv::reflect_kernel(module, module.entry_points().front());
+  info.name = declared.name;
+  for (std::size_t i = 0; i < std::min(info.parameters.size(), declared.parameters.size()); ++i)
+    info.parameters[i].name = declared.parameters[i].name;
+  return info;
+}
+
+spirv::Module freeze_kernel(const KernelSource& source, bool has_variables) {
+  spirv::Module frozen = spirv::freeze(source.unit->extracted(source.index), source.values);
+  if (!has_variables) return frozen;
+  const spirv::Module& unit = source.unit->code();
+  return spirv::ProgramVariables(unit, source.values)
+      .bind(unit.entry_points()[source.index], frozen);
+}
+
+void check_parameters(const KernelInfo& kernel) {
+  for (const Parameter& parameter : kernel.parameters)
+    if (parameter.kind == ParameterKind::unsupported)
+      fail(errc::kernel_not_supported, "parameters of type {} are not supported",
+           parameter.layout.spelling);
+}
+
+std::uint64_t folded_bits(const FrozenKernel& kernel, std::size_t index, const std::byte* block) {
+  const std::size_t position = kernel.folded[index];
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, block + kernel.block.offsets[position],
+              kernel.info.parameters[position].layout.size);
+  return bits;
+}
+
+/// A ragged launch keeps its group size, which comes from a small set.
+codegen::LaunchFacts without_promises(const codegen::LaunchFacts& facts) {
+  if (!facts.ragged) return {};
+  return {.group_size = facts.group_size, .ragged = true};
+}
+
+} // namespace
+
+FrozenKernel::FrozenKernel(const KernelSource& source)
+    : has_variables(spirv::has_program_variables(source.unit->extracted(source.index))),
+      module(freeze_kernel(source, has_variables)),
+      digest(cache::hash(std::as_bytes(module.words()))),
+      info(reflect(module, source.unit->kernels[source.index])),
+      traits(spirv::kernel_traits(module, module.entry_points().front())), block(info),
+      folded(folded_positions(source.options, info)) {
+  check_parameters(info);
+}
+
+SpecializedKernel::SpecializedKernel(Device device, KernelSource source,
+                                     std::shared_ptr<VariableStore> variables)
+    : device_(std::move(device)), source_(std::move(source)), variables_(std::move(variables)) {}
+
+const FrozenKernel& SpecializedKernel::frozen() {
+  if (is_frozen_.load(std::memory_order_acquire)) return *frozen_;
+  const std::scoped_lock lock(mutex_);
+  try {
+    if (!frozen_) frozen_.emplace(source_);
+  } catch (...) {
+    fail_to_build();
+  }
+  is_frozen_.store(true, std::memory_order_release);
+  return *frozen_;
+}
+
+const Memory& SpecializedKernel::variables() {
+  return variables_->memory(device_, source_.unit->code(), source_.values);
+}
+
+const backend::Executable& SpecializedKernel::executable(const codegen::LaunchFacts& facts,
+                                                         const std::byte* block) {
+  const FrozenKernel& kernel = frozen();
+  const Variant* latest = latest_.load(std::memory_order_acquire);
+  bool serves = latest != nullptr && latest->facts == facts &&
+                latest->folded_bits.size() == kernel.folded.size();
+  for (std::size_t i = 0; serves && i < kernel.folded.size(); ++i)
+    serves = latest->folded_bits[i] == folded_bits(kernel, i, block);
+  if (serves) return *latest->executable;
+
+  Variant wanted{facts};
+  for (std::size_t i = 0; i < kernel.folded.size(); ++i)
+    wanted.folded_bits.push_back(folded_bits(kernel, i, block));
+  return *obtain(std::move(wanted)).executable;
+}
+
+const backend::Executable& SpecializedKernel::latest_executable() {
+  const Variant* latest = latest_.load(std::memory_order_acquire);
+  return *(latest != nullptr ? *latest : obtain({})).executable;
+}
+
+const SpecializedKernel::Variant* SpecializedKernel::find(const Variant& wanted) const {
+  const auto found = std::ranges::find_if(variants_, [&](const Variant& variant) {
+    return variant.facts == wanted.facts && variant.folded_bits == wanted.folded_bits;
+  });
+  return found == variants_.end() ? nullptr : &*found;
+}
+
+const SpecializedKernel::Variant& SpecializedKernel::obtain(Variant wanted) {
+  const std::size_t cap = frozen().folded.empty() ? max_variants : max_folded_variants;
+  std::unique_lock lock(mutex_);
+  const Variant* variant = find(wanted);
+  if (variant == nullptr && variants_.size() >= cap) {
+    wanted = {without_promises(wanted.facts)};
+    variant = find(wanted);
+  }
+  if (variant == nullptr) {
+    lock.unlock();
+    wanted.executable = build(wanted);
+    lock.lock();
+    variant = find(wanted);
+    if (variant == nullptr) variant = &variants_.emplace_back(std::move(wanted));
+  }
+  latest_.store(variant, std::memory_order_release);
+  return *variant;
+}
+
+std::shared_ptr<const backend::Executable> SpecializedKernel::build(const Variant& variant) {
+  const FrozenKernel& kernel = frozen();
+  backend::Device& device = backend_of(device_);
+  const bool on_cpu = device.info().backend == Backend::cpu;
+  codegen::Request request{kernel.module, kernel.info, kernel.traits, variant.facts,
+                           on_cpu ? source_.options.vector_width : 0};
+  try {
+    if (variant.folded_bits.empty()) return find_or_compile(device, request, kernel.digest);
+    request.module = fold_parameters(kernel.module, kernel.folded, variant.folded_bits);
+    return find_or_compile(device, request, cache::hash(std::as_bytes(request.module.words())));
+  } catch (...) {
+    fail_to_build();
+  }
+}
+
+void SpecializedKernel::fail_to_build() const {
+  const std::string subject = fmt::format("cannot build kernel '{}' for {} ({})", info().name,
+                                          device_.info().id, device_.info().name);
+  try {
+    throw;
+  } catch (const Error& error) {
+    fail(error.code(), "{}: {}", subject, error.what());
+  } catch (const std::bad_alloc&) {
+    fail(errc::memory_allocation, "{}: out of memory", subject);
+  }
+}
+
+} // namespace runtime
+
+const KernelInfo& Kernel::info() const noexcept { return impl_->info(); }
+
+const Device& Kernel::device() const noexcept { return impl_->device(); }
+
+KernelReport Kernel::report() const { return impl_->latest_executable().report(); }
+
+} // namespace specfold

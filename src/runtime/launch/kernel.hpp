@@ -1,0 +1,74 @@
+#pragma once
+
+#include "cache/key.hpp"
+#include "program/program.hpp"
+#include "runtime/access.hpp"
+#include "runtime/launch/variables.hpp"
+
+#include <list>
+
+namespace specfold::runtime {
+
+/// All that decides a kernel's code, but for the device and the launch.
+struct KernelSource {
+  std::shared_ptr<const SharedUnit> unit;
+  std::size_t index = 0;
+  spirv::SpecValues values;
+  BuildOptions options;
+};
+
+/// One kernel's part of its unit, with the constants frozen.
+struct FrozenKernel {
+  explicit FrozenKernel(const KernelSource& source);
+
+  /// It uses program-scope variables, whose address is a hidden last parameter.
+  bool has_variables;
+  spirv::Module module;
+  cache::Key digest; ///< Of `module`, which holds only the values that the kernel reads.
+  KernelInfo info;   ///< Its sizes may differ from the unit's, which go by the defaults.
+  spirv::KernelTraits traits;
+  codegen::ArgumentBlock block;
+  std::vector<std::size_t> folded; ///< The positions of parameters to compile in.
+};
+
+/// Safe from any thread.
+class SpecializedKernel {
+public:
+  SpecializedKernel(Device device, KernelSource source, std::shared_ptr<VariableStore> variables);
+
+  const Device& device() const { return device_; }
+  const KernelInfo& info() const { return source_.unit->kernels[source_.index]; }
+  const FrozenKernel& frozen();
+  const Memory& variables();
+
+  /// Code that serves a launch with these facts and arguments. It lives as long as this object.
+  const backend::Executable& executable(const codegen::LaunchFacts& facts, const std::byte* block);
+  /// That of the latest launch, or else the code that makes no promises.
+  const backend::Executable& latest_executable();
+
+private:
+  struct Variant {
+    codegen::LaunchFacts facts;
+    std::vector<std::uint64_t> folded_bits; ///< Empty when no argument is compiled in.
+    std::shared_ptr<const backend::Executable> executable;
+  };
+
+  const Variant& obtain(Variant wanted);
+  const Variant* find(const Variant& wanted) const;
+  std::shared_ptr<const backend::Executable> build(const Variant& variant);
+  /// Throws the current exception again, with the names of the kernel and the device.
+  [[noreturn]] void fail_to_build() const;
+
+  const Device device_;
+  const KernelSource source_;
+  const std::shared_ptr<VariableStore> variables_;
+
+  ForkSafeMutex mutex_;
+  std::optional<FrozenKernel> frozen_;
+  std::list<Variant> variants_;
+  // What a warm launch reads, without the lock.
+  std::atomic<bool> is_frozen_;
+  std::atomic<const Variant*> latest_;
+};
+
+} // namespace specfold::runtime
