@@ -9,10 +9,14 @@
 
 namespace specfold {
 
-namespace runtime {
+namespace program {
 class Program;
-struct BuiltProgram;
+struct BundleAccess;
 struct ConstantValues;
+} // namespace program
+
+namespace runtime {
+struct BuiltProgram;
 } // namespace runtime
 
 /// Names a constant by its SpecId, by the name its author wrote, or by its raw name.
@@ -78,12 +82,12 @@ public:
   ExecutableBundle build(const Device& device, const BuildOptions& options = {}) const;
 
 private:
-  friend detail::Access;
+  friend program::BundleAccess;
   InputBundle() = default;
   void read_constant(const ConstantKey& key, std::span<std::byte> to) const;
 
-  std::shared_ptr<const runtime::Program> program_;
-  std::shared_ptr<const runtime::ConstantValues> values_;
+  std::shared_ptr<const program::Program> program_;
+  std::shared_ptr<const program::ConstantValues> values_;
 };
 
 /// Reads `.spv`, `.spvasm`, `.cl`, `.bc`, `.ll` or `.table`.
@@ -99,7 +103,7 @@ SPECFOLD_API InputBundle create_kernel_bundle_from_source(source_language langua
                                                           std::string_view source,
                                                           const SourceOptions& options = {});
 
-/// The union of the bundles, without duplicate images. Of two values, the later bundle's wins.
+/// The union of the bundles, without duplicate modules. Of two values, the later bundle's wins.
 SPECFOLD_API InputBundle join(std::span<const InputBundle> bundles);
 SPECFOLD_API ExecutableBundle join(std::span<const ExecutableBundle> bundles);
 

@@ -10,9 +10,9 @@ struct SpirvModule {
   Bytes binary;
 };
 
-/// One module for each image. Constants stay open; the values set become their defaults.
+/// The bundle's modules. Constants stay open; the values set become their defaults.
 SPECFOLD_API std::vector<SpirvModule> to_spirv(const InputBundle& bundle);
-/// One module for each image, with every constant frozen.
+/// The bundle's modules, with every constant frozen.
 SPECFOLD_API std::vector<SpirvModule> specialize(const InputBundle& bundle);
 /// As `to_spirv`, but one module for each kernel, holding only the constants that it reads.
 SPECFOLD_API std::vector<SpirvModule> split(const InputBundle& bundle);

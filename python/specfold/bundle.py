@@ -164,11 +164,11 @@ class InputBundle(_Bundle):
         return ExecutableBundle(source.build(target, _width(vector_width), folded), source)
 
     def to_spirv(self, values: Values | None = None) -> tuple[SpirvModule, ...]:
-        """One module for each image. Constants stay open; the values become their defaults."""
+        """The bundle's modules. Constants stay open; the values become their defaults."""
         return _core.to_spirv(self._with(values))
 
     def specialize(self, values: Values | None = None) -> tuple[SpirvModule, ...]:
-        """One module for each image, with every constant frozen."""
+        """The bundle's modules, with every constant frozen."""
         return _core.specialize(self._with(values))
 
     def split(self, values: Values | None = None) -> tuple[SpirvModule, ...]:

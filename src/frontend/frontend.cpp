@@ -1,6 +1,6 @@
 #include "frontend/frontend.hpp"
 
-#include "frontend/ir/load.hpp"
+#include "frontend/ir/input.hpp"
 #include "frontend/opencl_c/opencl_c.hpp"
 #include "frontend/sycl/load.hpp"
 #include "spirv/text.hpp"

@@ -1,2 +1,2 @@
 specfold_layer(program
-  convert.cpp program.cpp)
+  bundle.cpp convert.cpp kernel_code.cpp program.cpp serialize.cpp)

@@ -8,7 +8,7 @@
 #include <cstring>
 
 namespace specfold {
-namespace runtime {
+namespace program {
 namespace {
 
 static_assert(std::endian::native == std::endian::little, "a scalar is the low bytes of its bits");
@@ -138,11 +138,11 @@ void write_value(const Value& value, const Layout& layout, std::byte* to) {
   }
 }
 
-} // namespace runtime
+} // namespace program
 
 Bytes to_bytes(const Value& value, const Layout& layout) {
   Bytes bytes(layout.size);
-  runtime::write_value(value, layout, bytes.data());
+  program::write_value(value, layout, bytes.data());
   return bytes;
 }
 

@@ -4,7 +4,7 @@
 
 #include <string>
 
-namespace specfold::runtime {
+namespace specfold::program {
 
 /// Writes `value` as a `layout` over `layout.size` zeros. Throws `errc::invalid` with the cause,
 /// to which the caller adds what the value was for.
@@ -22,4 +22,4 @@ template <class Visit> void for_each_leaf(const Value& value, const Visit& visit
   }
 }
 
-} // namespace specfold::runtime
+} // namespace specfold::program

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <map>
 
-namespace specfold::runtime {
+namespace specfold::program {
 namespace {
 
 template <class Index, class Key>
@@ -161,7 +161,7 @@ std::size_t Catalogue::find_kernel(std::string_view name) const {
   }
   for (const std::size_t match : matches)
     names.push_back(
-        fmt::format("{} in image {}", kernels_[match].raw_name, kernel_places_[match].unit));
+        fmt::format("{} in module {}", kernels_[match].raw_name, kernel_places_[match].unit));
   fail(errc::invalid, "the kernel name '{}' is ambiguous: {}", name, list(names));
 }
 
@@ -175,7 +175,7 @@ ConstantRef Catalogue::find_constant(const ConstantKey& key) const {
   }
   for (const ConstantRef match : matches) {
     const ConstantInfo& constant = constants_[match.constant];
-    names.push_back(fmt::format("{} in image {}", label(constant, constant.raw_name),
+    names.push_back(fmt::format("{} in module {}", label(constant, constant.raw_name),
                                 constant_places_[match.constant].front().unit));
   }
   fail(errc::invalid, "the constant {} is ambiguous: {}", label(key), list(names));
@@ -229,4 +229,4 @@ const Catalogue& Program::catalogue() const {
   return *catalogue_;
 }
 
-} // namespace specfold::runtime
+} // namespace specfold::program

@@ -9,7 +9,7 @@
 #include <functional>
 #include <unordered_map>
 
-namespace specfold::runtime {
+namespace specfold::program {
 
 /// A unit, with the work that does not depend on values done once for each kernel.
 class SharedUnit : public frontend::Unit {
@@ -113,4 +113,4 @@ private:
   mutable std::unique_ptr<const Catalogue> catalogue_;
 };
 
-} // namespace specfold::runtime
+} // namespace specfold::program

@@ -1,6 +1,6 @@
 specfold_layer(runtime
-  bundle.cpp device.cpp serialize.cpp
+  device.cpp
   commands/in_flight.cpp commands/queue.cpp
   launch/arguments.cpp launch/code_cache.cpp launch/fold_parameters.cpp launch/geometry.cpp
-  launch/kernel.cpp launch/variables.cpp
+  launch/bundle.cpp launch/kernel.cpp launch/variables.cpp
   memory/memory.cpp)

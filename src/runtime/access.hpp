@@ -12,16 +12,6 @@ struct detail::Access {
     return Handle(std::forward<Parts>(parts)...);
   }
 
-  static InputBundle make_bundle(std::shared_ptr<const runtime::Program> program,
-                                 std::shared_ptr<const runtime::ConstantValues> values = {}) {
-    InputBundle bundle;
-    bundle.program_ = std::move(program);
-    bundle.values_ = std::move(values);
-    return bundle;
-  }
-
-  static const auto& program(const InputBundle& bundle) { return bundle.program_; }
-  static const auto& values(const InputBundle& bundle) { return bundle.values_; }
   static const auto& origin(const Event& event) { return event.origin_; }
 };
 

@@ -17,7 +17,7 @@ struct KernelTraits {
   bool forges_pointers = false;
 };
 
-/// `name` is left equal to `raw_name`; the image layer knows how compilers mangle.
+/// `name` is left equal to `raw_name`; the front end knows how compilers mangle.
 KernelInfo reflect_kernel(const Module& module, const EntryPoint& kernel);
 /// All of them, in time linear in the module: where kernels share a great deal of code, the later
 /// ones' pointers count as written.

@@ -2,7 +2,8 @@
 
 #include "codegen/cpu/compile.hpp"
 #include "codegen/nvptx/compile.hpp"
-#include "runtime/launch/kernel.hpp"
+#include "program/bundle.hpp"
+#include "program/kernel_code.hpp"
 #include "spirv/text.hpp"
 #include "support/fail.hpp"
 #include "support/files.hpp"
@@ -11,12 +12,6 @@
 
 namespace specfold {
 namespace {
-
-using runtime::Access;
-
-const spirv::SpecValues& values_in(const InputBundle& bundle, std::size_t unit) {
-  return runtime::values_of(Access::values(bundle).get(), unit);
-}
 
 SpirvModule package(const spirv::Module& module) {
   const std::span<const std::byte> binary = std::as_bytes(module.words());
@@ -29,8 +24,8 @@ SpirvModule package(const spirv::Module& module) {
 template <class Transform>
 std::vector<SpirvModule> transform_units(const InputBundle& bundle, Transform transform) {
   std::vector<SpirvModule> modules;
-  for (const auto& unit : Access::program(bundle)->catalogue().units())
-    modules.push_back(package(transform(unit->code(), values_in(bundle, modules.size()))));
+  for (const auto& unit : program::catalogue_of(bundle).units())
+    modules.push_back(package(transform(unit->code(), program::values_of(bundle, modules.size()))));
   return modules;
 }
 
@@ -76,8 +71,8 @@ std::vector<SpirvModule> specialize(const InputBundle& bundle) {
 
 std::vector<SpirvModule> split(const InputBundle& bundle) {
   std::vector<SpirvModule> modules;
-  for (std::size_t index = 0; const auto& unit : Access::program(bundle)->catalogue().units()) {
-    const spirv::SpecValues& values = values_in(bundle, index++);
+  for (std::size_t index = 0; const auto& unit : program::catalogue_of(bundle).units()) {
+    const spirv::SpecValues& values = program::values_of(bundle, index++);
     for (const spirv::EntryPoint& kernel : unit->code().entry_points())
       modules.push_back(
           package(spirv::set_defaults(spirv::extract_kernel(unit->code(), kernel), values)));
@@ -91,13 +86,13 @@ std::string disassemble(std::span<const std::byte> spirv) {
 
 std::string compile(const InputBundle& bundle, std::string_view kernel,
                     const CompileOptions& options) {
-  const runtime::Catalogue& catalogue = Access::program(bundle)->catalogue();
-  const runtime::Place place = catalogue.kernel_place(catalogue.find_kernel(kernel));
+  const program::Catalogue& catalogue = program::catalogue_of(bundle);
+  const program::Place place = catalogue.kernel_place(catalogue.find_kernel(kernel));
   try {
     if (!options.build.folded_parameters.empty())
       fail(errc::invalid, "parameters can only be folded at a launch, which gives their values");
-    const runtime::FrozenKernel frozen(
-        {catalogue.units()[place.unit], place.index, values_in(bundle, place.unit), options.build});
+    const program::KernelCode frozen({catalogue.units()[place.unit], place.index,
+                                      program::values_of(bundle, place.unit), options.build});
     return generate({frozen.module, frozen.info, frozen.traits,
                      facts_for(frozen.info, options.local), options.build.vector_width},
                     options.target, options.emit);

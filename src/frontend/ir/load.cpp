@@ -2,8 +2,6 @@
 
 #include "frontend/ir/input.hpp"
 #include "frontend/names.hpp"
-#include "frontend/sycl/described_unit.hpp"
-#include "frontend/sycl/lower_constants.hpp"
 #include "llvm_to_spirv/emit.hpp"
 #include "llvm_to_spirv/ir.hpp"
 #include "support/fail.hpp"
@@ -11,39 +9,12 @@
 #include <llvm/IR/Module.h>
 
 namespace specfold::frontend {
-namespace {
 
 void keep_only_kernels_visible(llvm::Module& module) {
   for (llvm::Function& function : module)
     if (!function.isDeclaration())
       function.setLinkage(llvm_to_spirv::is_kernel(function) ? llvm::GlobalValue::ExternalLinkage
                                                              : llvm::GlobalValue::InternalLinkage);
-}
-
-} // namespace
-
-std::vector<Unit> load_ir(std::span<const std::byte> bytes, std::string_view name,
-                          const Properties* properties) {
-  llvm_to_spirv::Emitted emitted;
-  std::vector<DescribedConstant> constants;
-  // One module serves all: the runtime takes each kernel's part, with its own constants alone.
-  with_module(bytes, name, Origin::outside, [&](llvm::Module& module) {
-    skip_emulated_padding(module);
-    if (lowered_constants(module).empty() && lower_constants(module, Lowering::native))
-      properties = nullptr;
-    constants = lowered_constants(module);
-    keep_only_kernels_visible(module);
-    emitted = llvm_to_spirv::emit_spirv(module);
-  });
-  if (properties) constants = read_constants(*properties);
-
-  std::vector<Unit> units;
-  units.push_back(make_unit(std::move(emitted.module), constants,
-                            properties ? properties->file : name,
-                            properties && emitted.refused.empty()));
-  for (const llvm_to_spirv::Refusal& refusal : emitted.refused)
-    units.push_back(refused_unit(refusal));
-  return units;
 }
 
 llvm_to_spirv::Emitted emit_opencl_c(std::span<const std::byte> bitcode, std::string_view name) {

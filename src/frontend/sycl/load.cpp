@@ -2,6 +2,8 @@
 
 #include "frontend/ir/load.hpp"
 #include "frontend/sycl/described_unit.hpp"
+#include "frontend/sycl/input.hpp"
+#include "frontend/sycl/lower_constants.hpp"
 #include "frontend/sycl/table.hpp"
 #include "support/fail.hpp"
 #include "support/files.hpp"
@@ -64,6 +66,30 @@ std::vector<Unit> load_row(const TableRow& row, const fs::path& table) {
 }
 
 } // namespace
+
+std::vector<Unit> load_ir(std::span<const std::byte> bytes, std::string_view name,
+                          const Properties* properties) {
+  llvm_to_spirv::Emitted emitted;
+  std::vector<DescribedConstant> constants;
+  // One module serves all: the runtime takes each kernel's part, with its own constants alone.
+  with_sycl_module(bytes, name, [&](llvm::Module& module) {
+    skip_emulated_padding(module);
+    if (lowered_constants(module).empty() && lower_constants(module, Lowering::native))
+      properties = nullptr;
+    constants = lowered_constants(module);
+    keep_only_kernels_visible(module);
+    emitted = llvm_to_spirv::emit_spirv(module);
+  });
+  if (properties) constants = read_constants(*properties);
+
+  std::vector<Unit> units;
+  units.push_back(make_unit(std::move(emitted.module), constants,
+                            properties ? properties->file : name,
+                            properties && emitted.refused.empty()));
+  for (const llvm_to_spirv::Refusal& refusal : emitted.refused)
+    units.push_back(refused_unit(refusal));
+  return units;
+}
 
 std::vector<Unit> load_code(std::span<const std::byte> contents, const fs::path& path) {
   const fs::path beside = fs::path(path).replace_extension(".prop");

@@ -1,10 +1,16 @@
 #pragma once
 
+#include "frontend/sycl/properties.hpp"
 #include "frontend/unit.hpp"
 
 #include <filesystem>
 
 namespace specfold::frontend {
+
+/// The units of LLVM bitcode or text, from before post-link or after. A kernel that has no SPIR-V
+/// form gets a unit of its own, which says why when the kernel is needed.
+std::vector<Unit> load_ir(std::span<const std::byte> bytes, std::string_view name,
+                          const Properties* properties);
 
 /// LLVM IR, or SPIR-V with the `.prop` of the same stem if there is one.
 std::vector<Unit> load_code(std::span<const std::byte> contents, const std::filesystem::path& path);

@@ -1,9 +1,9 @@
 #include "specfold/post_link.hpp"
 
-#include "frontend/ir/input.hpp"
 #include "frontend/sycl/bitcode.hpp"
 #include "frontend/sycl/constant_reads.hpp"
 #include "frontend/sycl/describe.hpp"
+#include "frontend/sycl/input.hpp"
 #include "frontend/sycl/lower_constants.hpp"
 #include "llvm_host/passes.hpp"
 #include "llvm_to_spirv/emit.hpp"
@@ -99,7 +99,7 @@ PostLinkResult post_link(std::span<const std::byte> module, std::string_view nam
                          const PostLinkOptions& options) {
   PostLinkResult result{options.format};
   using namespace frontend;
-  with_module(module, name, Origin::outside, [&](llvm::Module& input) {
+  with_sycl_module(module, name, [&](llvm::Module& input) {
     link_device_library(input, options.device_library_folder);
     PostLinker linker(input, options, result);
     for (const EntryPoints& group : group_entry_points(input, options)) linker.add_images(group);

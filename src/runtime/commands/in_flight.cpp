@@ -54,7 +54,7 @@ bool InFlight::record(const backend::EventPtr& event, std::shared_ptr<const void
   weight_since_trim_ += weight_of_command;
   if (kernel) held_.push_back({serial, std::move(kernel)});
   for (const Value& argument : arguments) {
-    for_each_leaf(argument, [&](const Value& leaf) {
+    program::for_each_leaf(argument, [&](const Value& leaf) {
       if (const auto* memory = std::get_if<Memory>(&leaf.held())) {
         held_.push_back({serial, Access::impl(*memory)});
         weight_since_trim_ += memory->size();

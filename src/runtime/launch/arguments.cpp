@@ -27,7 +27,7 @@ public:
     case ParameterKind::constant_pointer: store(pointer(parameter, index, value), slot); break;
     case ParameterKind::local_pointer: store(local_offset(value), slot); break;
     default:
-      write_value(value, parameter.layout, slot);
+      program::write_value(value, parameter.layout, slot);
       if (parameter.kind == ParameterKind::structure) check_members(value);
     }
   }
@@ -56,7 +56,7 @@ private:
 
   // Nothing is known of what a kernel does with the pointers inside a struct.
   void check_members(const Value& value) const {
-    for_each_leaf(value, [&](const Value& leaf) {
+    program::for_each_leaf(value, [&](const Value& leaf) {
       if (const auto* memory = std::get_if<Memory>(&leaf.held())) check(*memory, true);
       if (const auto* pointer = std::get_if<Pointer>(&leaf.held())) check(*pointer);
     });
@@ -80,7 +80,7 @@ private:
       if (address != 0) reach.end = UINTPTR_MAX;
       packed_.small_buffers &= address == 0;
     } else {
-      fail(errc::invalid, "expected memory, got {}", describe(value));
+      fail(errc::invalid, "expected memory, got {}", program::describe(value));
     }
     if (parameter.element && (address & (size_of(*parameter.element) - 1)) != 0)
       fail(errc::invalid, "the address {:#x} is not aligned for {}", address,
@@ -96,7 +96,8 @@ private:
 
   std::uint64_t local_offset(const Value& value) {
     const auto* local = std::get_if<Local>(&value.held());
-    if (local == nullptr) fail(errc::invalid, "expected Local(bytes), got {}", describe(value));
+    if (local == nullptr)
+      fail(errc::invalid, "expected Local(bytes), got {}", program::describe(value));
     const DeviceInfo& info = device_.info();
     if (local->bytes > info.local_memory_bytes)
       fail(errc::invalid, "{} bytes of local memory are more than the {} that {} has", local->bytes,

@@ -2,7 +2,6 @@
 
 #include "runtime/launch/code_cache.hpp"
 #include "runtime/launch/fold_parameters.hpp"
-#include "spirv/variables.hpp"
 #include "support/fail.hpp"
 
 #include <algorithm>
@@ -14,29 +13,6 @@ namespace {
 // Past these, a kernel whose launches keep changing is served by code that assumes nothing.
 constexpr std::size_t max_variants = 16;
 constexpr std::size_t max_folded_variants = 64;
-
-KernelInfo reflect(const spirv::Module& module, const KernelInfo& declared) {
-  KernelInfo info = spirv::reflect_kernel(module, module.entry_points().front());
-  info.name = declared.name;
-  for (std::size_t i = 0; i < std::min(info.parameters.size(), declared.parameters.size()); ++i)
-    info.parameters[i].name = declared.parameters[i].name;
-  return info;
-}
-
-spirv::Module freeze_kernel(const KernelSource& source, bool has_variables) {
-  spirv::Module frozen = spirv::freeze(source.unit->extracted(source.index), source.values);
-  if (!has_variables) return frozen;
-  const spirv::Module& unit = source.unit->code();
-  return spirv::ProgramVariables(unit, source.values)
-      .bind(unit.entry_points()[source.index], frozen);
-}
-
-void check_parameters(const KernelInfo& kernel) {
-  for (const Parameter& parameter : kernel.parameters)
-    if (parameter.kind == ParameterKind::unsupported)
-      fail(errc::kernel_not_supported, "parameters of type {} are not supported",
-           parameter.layout.spelling);
-}
 
 std::uint64_t folded_bits(const FrozenKernel& kernel, std::size_t index, const std::byte* block) {
   const std::size_t position = kernel.folded[index];
@@ -54,17 +30,10 @@ codegen::LaunchFacts without_promises(const codegen::LaunchFacts& facts) {
 
 } // namespace
 
-FrozenKernel::FrozenKernel(const KernelSource& source)
-    : has_variables(spirv::has_program_variables(source.unit->extracted(source.index))),
-      module(freeze_kernel(source, has_variables)),
-      digest(cache::hash(std::as_bytes(module.words()))),
-      info(reflect(module, source.unit->kernels[source.index])),
-      traits(spirv::kernel_traits(module, module.entry_points().front())), block(info),
-      folded(folded_positions(source.options, info)) {
-  check_parameters(info);
-}
+FrozenKernel::FrozenKernel(const program::KernelSource& source)
+    : KernelCode(source), block(info), folded(folded_positions(source.options, info)) {}
 
-SpecializedKernel::SpecializedKernel(Device device, KernelSource source,
+SpecializedKernel::SpecializedKernel(Device device, program::KernelSource source,
                                      std::shared_ptr<VariableStore> variables)
     : device_(std::move(device)), source_(std::move(source)), variables_(std::move(variables)) {}
 

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "cache/key.hpp"
-#include "program/program.hpp"
+#include "program/kernel_code.hpp"
 #include "runtime/access.hpp"
 #include "runtime/launch/variables.hpp"
 
@@ -9,24 +8,10 @@
 
 namespace specfold::runtime {
 
-/// All that decides a kernel's code, but for the device and the launch.
-struct KernelSource {
-  std::shared_ptr<const SharedUnit> unit;
-  std::size_t index = 0;
-  spirv::SpecValues values;
-  BuildOptions options;
-};
+/// A kernel's code, and how a launch passes its arguments.
+struct FrozenKernel : program::KernelCode {
+  explicit FrozenKernel(const program::KernelSource& source);
 
-/// One kernel's part of its unit, with the constants frozen.
-struct FrozenKernel {
-  explicit FrozenKernel(const KernelSource& source);
-
-  /// It uses program-scope variables, whose address is a hidden last parameter.
-  bool has_variables;
-  spirv::Module module;
-  cache::Key digest; ///< Of `module`, which holds only the values that the kernel reads.
-  KernelInfo info;   ///< Its sizes may differ from the unit's, which go by the defaults.
-  spirv::KernelTraits traits;
   codegen::ArgumentBlock block;
   std::vector<std::size_t> folded; ///< The positions of parameters to compile in.
 };
@@ -34,7 +19,8 @@ struct FrozenKernel {
 /// Safe from any thread.
 class SpecializedKernel {
 public:
-  SpecializedKernel(Device device, KernelSource source, std::shared_ptr<VariableStore> variables);
+  SpecializedKernel(Device device, program::KernelSource source,
+                    std::shared_ptr<VariableStore> variables);
 
   const Device& device() const { return device_; }
   const KernelInfo& info() const { return source_.unit->kernels[source_.index]; }
@@ -60,7 +46,7 @@ private:
   [[noreturn]] void fail_to_build() const;
 
   const Device device_;
-  const KernelSource source_;
+  const program::KernelSource source_;
   const std::shared_ptr<VariableStore> variables_;
 
   ForkSafeMutex mutex_;

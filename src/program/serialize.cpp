@@ -1,8 +1,7 @@
 // An input bundle as bytes: a signature that holds the format's version, the fields, and a hash.
 
 #include "cache/key.hpp"
-#include "program/program.hpp"
-#include "runtime/access.hpp"
+#include "program/bundle.hpp"
 #include "specfold/toolchain.hpp"
 #include "support/fail.hpp"
 
@@ -155,12 +154,11 @@ std::span<const std::byte> checked_fields(std::span<const std::byte> bytes) {
 } // namespace
 
 Bytes serialize(const InputBundle& bundle) {
-  const runtime::Catalogue& catalogue = runtime::Access::program(bundle)->catalogue();
-  const runtime::ConstantValues* values = runtime::Access::values(bundle).get();
+  const program::Catalogue& catalogue = program::catalogue_of(bundle);
   std::vector<SavedUnit> units;
   units.reserve(catalogue.units().size());
   for (const auto& unit : catalogue.units())
-    units.push_back(save_unit(*unit, runtime::values_of(values, units.size())));
+    units.push_back(save_unit(*unit, program::values_of(bundle, units.size())));
 
   BundleWriter writer;
   writer.append(std::as_bytes(std::span(saved_signature)));
@@ -173,13 +171,13 @@ InputBundle deserialize(std::span<const std::byte> bytes) {
   frontend::Loaded loaded;
   BundleReader(checked_fields(bytes))(units, loaded.log);
 
-  auto values = std::make_shared<runtime::ConstantValues>();
+  auto values = std::make_shared<program::ConstantValues>();
   for (SavedUnit& saved : units) {
     loaded.units.push_back(restore_unit(saved));
     values->by_unit.emplace_back(saved.values.begin(), saved.values.end());
   }
-  return runtime::Access::make_bundle(std::make_shared<const runtime::Program>(std::move(loaded)),
-                                      std::move(values));
+  return program::make_bundle(std::make_shared<const program::Program>(std::move(loaded)),
+                              std::move(values));
 }
 
 } // namespace specfold

@@ -1,0 +1,128 @@
+#include "program/bundle.hpp"
+#include "codegen/cpu/compile.hpp"
+#include "runtime/launch/fold_parameters.hpp"
+#include "runtime/launch/kernel.hpp"
+#include "support/fail.hpp"
+
+#include <algorithm>
+
+namespace specfold {
+
+struct runtime::BuiltProgram {
+  BuiltProgram(Device device, InputBundle source, std::vector<BuildOptions> options)
+      : device(std::move(device)), source(std::move(source)), options(std::move(options)) {}
+
+  const BuildOptions& options_of(std::size_t unit) const {
+    return options[options.size() == 1 ? 0 : unit];
+  }
+
+  /// The caller holds `mutex`.
+  const std::shared_ptr<VariableStore>& variables_of(std::size_t unit) {
+    std::shared_ptr<VariableStore>& store = variables[unit];
+    if (!store) store = std::make_shared<VariableStore>();
+    return store;
+  }
+
+  const Device device;
+  const InputBundle source;                ///< A copy that nobody sets any more.
+  const std::vector<BuildOptions> options; ///< One for all units, or one for each.
+
+  ForkSafeMutex mutex;
+  std::unordered_map<std::size_t, std::shared_ptr<SpecializedKernel>> kernels;
+  std::unordered_map<std::size_t, std::shared_ptr<VariableStore>> variables; ///< By unit.
+};
+
+namespace {
+
+using program::Catalogue;
+using program::catalogue_of;
+using program::values_of;
+using runtime::Access;
+using runtime::BuiltProgram;
+
+void check(const BuildOptions& options, const Catalogue& catalogue) {
+  const auto& widths = codegen::cpu::vector_widths;
+  if (options.vector_width != 0 && std::ranges::count(widths, options.vector_width) == 0)
+    fail(errc::invalid, "the vector width must be a power of two up to {}, not {}", widths.back(),
+         options.vector_width);
+  runtime::check_folded_parameters(options, catalogue.kernels());
+}
+
+} // namespace
+
+ExecutableBundle InputBundle::build(const Device& device, const BuildOptions& options) const {
+  check(options, program_->catalogue());
+  return Access::make<ExecutableBundle>(
+      std::make_shared<BuiltProgram>(device, *this, std::vector{options}));
+}
+
+const Device& ExecutableBundle::device() const noexcept { return impl_->device; }
+
+const std::vector<KernelInfo>& ExecutableBundle::kernels() const { return impl_->source.kernels(); }
+
+bool ExecutableBundle::has_kernel(std::string_view name) const {
+  return impl_->source.has_kernel(name);
+}
+
+Kernel ExecutableBundle::get_kernel(std::string_view name) const {
+  const Catalogue& catalogue = catalogue_of(impl_->source);
+  const std::size_t index = catalogue.find_kernel(name);
+  const std::scoped_lock lock(impl_->mutex);
+  std::shared_ptr<runtime::SpecializedKernel>& kernel = impl_->kernels[index];
+  if (!kernel) {
+    const program::Place place = catalogue.kernel_place(index);
+    kernel = std::make_shared<runtime::SpecializedKernel>(
+        impl_->device,
+        program::KernelSource{catalogue.units()[place.unit], place.index,
+                              values_of(impl_->source, place.unit), impl_->options_of(place.unit)},
+        impl_->variables_of(place.unit));
+  }
+  return Access::make<Kernel>(kernel);
+}
+
+bool ExecutableBundle::contains_specialization_constants() const {
+  return impl_->source.contains_specialization_constants();
+}
+
+bool ExecutableBundle::native_specialization_constant() const {
+  return impl_->source.native_specialization_constant();
+}
+
+bool ExecutableBundle::has_specialization_constant(const ConstantKey& key) const {
+  return impl_->source.has_specialization_constant(key);
+}
+
+Bytes ExecutableBundle::get_specialization_constant(const ConstantKey& key) const {
+  return impl_->source.get_specialization_constant(key);
+}
+
+ExecutableBundle join(std::span<const ExecutableBundle> bundles) {
+  if (bundles.empty()) fail(errc::invalid, "there are no bundles to join");
+  const Device& device = bundles.front().device();
+  program::UnitUnion units;
+  // The values are frozen, so each unit keeps its own.
+  auto values = std::make_shared<program::ConstantValues>();
+  std::vector<BuildOptions> options;
+  decltype(BuiltProgram::variables) variables;
+  for (const ExecutableBundle& bundle : bundles) {
+    if (bundle.device() != device)
+      fail(errc::invalid, "cannot join bundles built for {} and for {}", device.info().id,
+           bundle.device().info().id);
+    BuiltProgram& built = *Access::impl(bundle);
+    const std::scoped_lock lock(built.mutex);
+    for (std::size_t index = 0; const auto& unit : catalogue_of(built.source).units()) {
+      const std::size_t joined = units.add(unit);
+      options.resize(std::max(options.size(), joined + 1));
+      values->by_unit.resize(options.size());
+      variables[joined] = built.variables_of(index);
+      options[joined] = built.options_of(index);
+      values->by_unit[joined] = values_of(built.source, index++);
+    }
+  }
+  auto all = std::make_shared<BuiltProgram>(
+      device, program::make_bundle(units.finish(), std::move(values)), std::move(options));
+  all->variables = std::move(variables);
+  return Access::make<ExecutableBundle>(std::move(all));
+}
+
+} // namespace specfold
