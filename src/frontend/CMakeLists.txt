@@ -8,6 +8,7 @@ specfold_layer(frontend
   frontend.cpp names.cpp unit.cpp
   ir/input.cpp ir/load.cpp ir/trial.cpp
   opencl_c/clang.cpp opencl_c/opencl_c.cpp opencl_c/options.cpp opencl_c/process.cpp
+  opencl_c/open_values.cpp opencl_c/optimize.cpp
   sycl/bitcode.cpp sycl/buffer_parameter.cpp sycl/constant_reads.cpp sycl/describe.cpp
   sycl/described_unit.cpp sycl/descriptors.cpp sycl/emulation.cpp sycl/input.cpp sycl/load.cpp
   sycl/lower_constants.cpp sycl/post_link.cpp sycl/properties.cpp sycl/split.cpp sycl/table.cpp

@@ -1,5 +1,6 @@
 #include "llvm_host/passes.hpp"
 
+#include "llvm_host/undefined.hpp"
 #include "support/fail.hpp"
 
 #include <llvm/Analysis/TargetLibraryInfo.h>
@@ -20,6 +21,20 @@ llvm::PipelineTuningOptions tuning() {
   return options;
 }
 
+struct UndefToZero : llvm::PassInfoMixin<UndefToZero> {
+  static llvm::PreservedAnalyses run(llvm::Function& function, llvm::FunctionAnalysisManager&) {
+    return undef_to_zero(function) ? llvm::PreservedAnalyses::allInSet<llvm::CFGAnalyses>()
+                                   : llvm::PreservedAnalyses::all();
+  }
+};
+
+bool add_own_pass(llvm::StringRef name, llvm::FunctionPassManager& passes,
+                  llvm::ArrayRef<llvm::PassBuilder::PipelineElement> /*nested*/) {
+  if (name != "undef-to-zero") return false;
+  passes.addPass(UndefToZero());
+  return true;
+}
+
 } // namespace
 
 struct Passes::Managers {
@@ -30,6 +45,7 @@ struct Passes::Managers {
       library->disableAllFunctions();
       functions.registerPass([&] { return llvm::TargetLibraryAnalysis(*library); });
     }
+    builder.registerPipelineParsingCallback(add_own_pass);
     builder.registerModuleAnalyses(modules);
     builder.registerCGSCCAnalyses(call_graphs);
     builder.registerFunctionAnalyses(functions);

@@ -13,8 +13,8 @@ class TargetMachine;
 
 namespace specfold::llvm_host {
 
-/// Runs LLVM's passes, named as `opt -passes=` names them. The loop and SLP vectorizers of the
-/// default pipelines are off.
+/// Runs LLVM's passes, named as `opt -passes=` names them, and our own "undef-to-zero". The loop
+/// and SLP vectorizers of the default pipelines are off.
 class Passes {
 public:
   /// Without a machine, passes know nothing of the target.

@@ -64,8 +64,12 @@ Id Globals::new_type(llvm::Type& type) {
     return pointer_type(storage_class(type.getPointerAddressSpace()), this->type(byte()));
   case llvm::Type::FixedVectorTyID: {
     const Word count = llvm::cast<llvm::FixedVectorType>(type).getNumElements();
-    if (type.isPtrOrPtrVectorTy() || !llvm::is_contained({2U, 3U, 4U, 8U, 16U}, count)) break;
-    if (count > 4) require(Capability::Vector16);
+    if (type.isPtrOrPtrVectorTy()) break;
+    // Optimizers make other lengths, as they recast vectors and merge variables.
+    if (!llvm::is_contained({2U, 3U, 4U, 8U, 16U}, count))
+      require(Capability::VectorAnyINTEL, "SPV_INTEL_vector_compute");
+    else if (count > 4)
+      require(Capability::Vector16);
     return declare(OpTypeVector, 0, {this->type(type.getScalarType()), count});
   }
   case llvm::Type::ArrayTyID:

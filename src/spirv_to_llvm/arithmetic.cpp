@@ -29,20 +29,10 @@ Value* integer_binary(const Operation& op, BinaryOps opcode) {
   return op.builder.CreateBinOp(opcode, left, op.like_result(1));
 }
 
-/// OpenCL gives some value to a division by zero, or one that overflows. LLVM would delete the code
-/// around it, and x86 would trap.
 Value* divide(const Operation& op, BinaryOps opcode) {
   op.yields_integers();
-  Builder& b = op.builder;
   Value* dividend = op.like_result(0);
-  Value* divisor = op.like_result(1);
-  const auto number = [&](int value) { return llvm::ConstantInt::getSigned(op.type, value); };
-  Value* is_unsafe = b.CreateIsNull(divisor);
-  if (opcode == BinaryOps::SDiv || opcode == BinaryOps::SRem)
-    is_unsafe = b.CreateICmpULT(b.CreateAdd(divisor, number(1)), number(2));
-  Value* result = b.CreateBinOp(opcode, dividend, b.CreateSelect(is_unsafe, number(1), divisor));
-  if (opcode != BinaryOps::SDiv) return result;
-  return b.CreateSelect(b.CreateICmpEQ(divisor, number(-1)), b.CreateNeg(result), result);
+  return divide_integers(op.builder, opcode, dividend, op.like_result(1));
 }
 
 Value* float_binary(const Operation& op, BinaryOps opcode) {
@@ -50,7 +40,14 @@ Value* float_binary(const Operation& op, BinaryOps opcode) {
   if (op.rounding().value_or(spv::FPRoundingMode::RTE) != spv::FPRoundingMode::RTE)
     refuse("arithmetic with directed rounding");
   Value* left = op.like_result(0);
-  return op.builder.CreateBinOpFMF(opcode, left, op.like_result(1), op.fast_math());
+  Value* right = op.like_result(1);
+  if (opcode == BinaryOps::FMul && op.is_zero_product(left, right))
+    return llvm::Constant::getNullValue(op.type);
+  return op.builder.CreateBinOpFMF(opcode, left, right, op.fast_math());
+}
+
+Value* shift_by(Builder& b, BinaryOps opcode, Value* base, Value* amount) {
+  return b.CreateBinOp(opcode, base, keep_below(b, amount, base->getType()->getScalarSizeInBits()));
 }
 
 Value* shift(const Operation& op, BinaryOps opcode) {
@@ -58,7 +55,7 @@ Value* shift(const Operation& op, BinaryOps opcode) {
   Value* base = op.like_result(0);
   Value* amount = op.integers(1);
   op.require(same_shape(amount->getType(), op.type), "its operands differ in length");
-  return op.builder.CreateBinOp(opcode, base, op.builder.CreateZExtOrTrunc(amount, op.type));
+  return shift_by(op.builder, opcode, base, op.builder.CreateZExtOrTrunc(amount, op.type));
 }
 
 /// The remainder that has the sign of the divisor.
@@ -117,15 +114,17 @@ Value* bit_field(const Operation& op) {
   Value* offset = broadcast(b, op.unsigned_integer(first, bits), op.type);
   Value* count = broadcast(b, op.unsigned_integer(first + 1, bits), op.type);
   Value* spare = b.CreateSub(whole(base, bits), count);
+  const auto left = [&](Value* x, Value* amount) { return shift_by(b, BinaryOps::Shl, x, amount); };
 
   Value* result = nullptr;
   if (op.opcode == OpBitFieldInsert) {
-    Value* mask = b.CreateShl(b.CreateLShr(whole(base, -1), spare), offset);
-    Value* changes = b.CreateXor(base, b.CreateShl(op.like_result(1), offset));
+    Value* mask = left(shift_by(b, BinaryOps::LShr, whole(base, -1), spare), offset);
+    Value* changes = b.CreateXor(base, left(op.like_result(1), offset));
     result = b.CreateXor(base, b.CreateAnd(changes, mask));
   } else {
-    Value* top = b.CreateShl(base, b.CreateSub(spare, offset));
-    result = op.opcode == OpBitFieldSExtract ? b.CreateAShr(top, spare) : b.CreateLShr(top, spare);
+    Value* top = left(base, b.CreateSub(spare, offset));
+    result = shift_by(b, op.opcode == OpBitFieldSExtract ? BinaryOps::AShr : BinaryOps::LShr, top,
+                      spare);
   }
   return b.CreateSelect(b.CreateIsNull(count),
                         op.opcode == OpBitFieldInsert ? base : whole(base, 0), result);

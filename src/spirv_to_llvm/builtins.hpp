@@ -6,6 +6,8 @@
 // Arithmetic that LLVM can expand on every target stays plain IR or an intrinsic: sqrt, fabs, fma,
 // fmuladd, minnum, maxnum, copysign, floor, ceil, trunc, rint, round, and the integer intrinsics.
 // No integer division has a divisor of 0, nor a signed one of -1, and `frem` is never emitted.
+// What SPIR-V leaves open is some value, never poison. But a private array starts unset, so a code
+// generator runs "undef-to-zero" after each pass that turns memory into values.
 
 #include <llvm/ADT/ArrayRef.h>
 #include <llvm/ADT/StringRef.h>

@@ -99,21 +99,26 @@ Value* shuffle_vectors(const Operation& op) {
                  op.size() == 2 + member_count(op.type),
              "its operands do not suit its result");
 
-  // An index of all ones leaves a component undefined, which is LLVM's -1.
+  // An index of all ones leaves a component open, so the first will do.
   llvm::SmallVector<int, 16> mask;
   for (std::size_t index = 2; index < op.size(); ++index) {
     op.require(op.word(index) == ~0U ||
                    op.word(index) < first_count + member_count(second->getType()),
                "an index is out of range");
-    mask.push_back(static_cast<int>(op.word(index)));
+    mask.push_back(op.word(index) == ~0U ? 0 : static_cast<int>(op.word(index)));
   }
   if (first->getType() == second->getType()) return b.CreateShuffleVector(first, second, mask);
-  return generate(b, op.type, [&](unsigned index) -> Value* {
-    if (mask[index] < 0) return llvm::UndefValue::get(scalar);
+  return generate(b, op.type, [&](unsigned index) {
     const auto source = static_cast<unsigned>(mask[index]);
     return source < first_count ? component(b, first, source)
                                 : component(b, second, source - first_count);
   });
+}
+
+/// An index into operand 0 that is out of range picks some component.
+Value* component_index(const Operation& op, std::size_t index) {
+  return keep_below(op.builder, op.unsigned_integer(index, 32),
+                    member_count(op.vector(0)->getType()));
 }
 
 } // namespace
@@ -124,16 +129,18 @@ Outcome translate_composite(const Operation& op) {
   case OpCompositeInsert: return insert_member(op);
   case OpCompositeConstruct: return construct(op);
   case OpVectorShuffle: return shuffle_vectors(op);
-  case OpVectorExtractDynamic: return op.builder.CreateExtractElement(op.vector(0), op.integer(1));
+  case OpVectorExtractDynamic:
+    return op.builder.CreateExtractElement(op.vector(0), component_index(op, 1));
   case OpVectorInsertDynamic:
-    return op.builder.CreateInsertElement(
-        op.like_result(0), op.value(1, op.yields_vector()->getScalarType()), op.integer(2));
+    return op.builder.CreateInsertElement(op.like_result(0),
+                                          op.value(1, op.yields_vector()->getScalarType()),
+                                          component_index(op, 2));
   case OpFPGARegINTEL:
   case OpCopyLogical:
   case OpCopyObject: return op.like_result(0);
   case OpUndef:
     op.require(!op.type->isVoidTy(), "its type is void");
-    return llvm::UndefValue::get(op.type);
+    return llvm::Constant::getNullValue(op.type);
   default: return std::nullopt;
   }
 }

@@ -60,7 +60,7 @@ Value* float_to_integer(const Operation& op, bool is_signed) {
                                                  : llvm::Intrinsic::floor,
                                    value);
   if (saturates(op)) return saturating_cast(b, value, op.type, is_signed);
-  return is_signed ? b.CreateFPToSI(value, op.type) : b.CreateFPToUI(value, op.type);
+  return truncate_float(b, value, op.type, is_signed);
 }
 
 Value* integer_to_float(const Operation& op, bool is_signed) {

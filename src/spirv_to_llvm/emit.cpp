@@ -1,5 +1,7 @@
 #include "spirv_to_llvm/emit.hpp"
 
+#include "llvm_host/undefined.hpp"
+
 namespace specfold::spirv_to_llvm {
 
 std::uint64_t member_count(const Type* type) {
@@ -68,6 +70,35 @@ Value* generate(Builder& builder, Type* type, llvm::function_ref<Value*(unsigned
 
 Value* broadcast(Builder& builder, Value* scalar, Type* type) {
   return type->isVectorTy() ? builder.CreateVectorSplat(member_count(type), scalar) : scalar;
+}
+
+Value* keep_below(Builder& b, Value* value, std::uint64_t end) {
+  Value* last = whole(value, static_cast<std::int64_t>(end - 1));
+  return llvm::isPowerOf2_64(end) ? b.CreateAnd(value, last)
+                                  : b.CreateSelect(b.CreateICmpULT(value, last), value, last);
+}
+
+Value* truncate_float(Builder& b, Value* value, Type* type, bool is_signed) {
+  // Code generators convert to a whole register, and would assume that a narrower result fits.
+  const unsigned bits = type->getScalarSizeInBits();
+  Type* wide = type->getWithNewBitWidth(bits <= 32 ? 32 : 64);
+  Value* result =
+      is_signed || wide != type ? b.CreateFPToSI(value, wide) : b.CreateFPToUI(value, wide);
+  if (auto* known = llvm::dyn_cast<llvm::Constant>(result))
+    return b.CreateTrunc(llvm_host::with_zeros_for_undefined(known), type);
+  return b.CreateTrunc(b.CreateFreeze(result), type);
+}
+
+/// LLVM would delete the code around such a division, and x86 would trap.
+Value* divide_integers(Builder& b, llvm::Instruction::BinaryOps opcode, Value* dividend,
+                       Value* divisor) {
+  const auto number = [&](int value) { return whole(divisor, value); };
+  Value* is_unsafe = b.CreateIsNull(divisor);
+  if (opcode == llvm::Instruction::SDiv || opcode == llvm::Instruction::SRem)
+    is_unsafe = b.CreateICmpULT(b.CreateAdd(divisor, number(1)), number(2));
+  Value* result = b.CreateBinOp(opcode, dividend, b.CreateSelect(is_unsafe, number(1), divisor));
+  if (opcode != llvm::Instruction::SDiv) return result;
+  return b.CreateSelect(b.CreateICmpEQ(divisor, number(-1)), b.CreateNeg(result), result);
 }
 
 Value* multiply_add(Builder& builder, Value* left, Value* right, Value* addend) {

@@ -31,6 +31,15 @@ Value* generate(Builder& builder, Type* type, llvm::function_ref<Value*(unsigned
 /// Repeats a scalar to the shape of `type`.
 Value* broadcast(Builder& builder, Value* scalar, Type* type);
 
+/// `value` if it is under `end`, and otherwise some number that is: for an index or the amount of a
+/// shift. A mask that the source has applied already folds this away.
+Value* keep_below(Builder& builder, Value* value, std::uint64_t end);
+/// Rounds toward zero. A float that does not fit gives whatever the device makes of it.
+Value* truncate_float(Builder& builder, Value* value, Type* type, bool is_signed);
+/// Signed or unsigned, quotient or remainder. A zero divisor or an overflow gives some value.
+Value* divide_integers(Builder& builder, llvm::Instruction::BinaryOps opcode, Value* dividend,
+                       Value* divisor);
+
 Value* multiply_add(Builder& builder, Value* left, Value* right, Value* addend);
 Value* dot(Builder& builder, Value* left, Value* right);
 /// The upper half of the full product of two integers.

@@ -59,9 +59,9 @@ Value* divide_with_remainder(const Operation& op) {
   Value* dividend = op.integer(1);
   Value* divisor = op.value(2, dividend->getType());
   Value* result = op.pointer(0);
-  b.CreateStore(b.CreateSDiv(dividend, divisor), result);
+  b.CreateStore(divide_integers(b, llvm::Instruction::SDiv, dividend, divisor), result);
   Value* second = b.CreateConstInBoundsGEP1_32(dividend->getType(), result, 1);
-  return b.CreateStore(b.CreateSRem(dividend, divisor), second);
+  return b.CreateStore(divide_integers(b, llvm::Instruction::SRem, dividend, divisor), second);
 }
 
 /// `name` is that of the function for doubles.
@@ -84,7 +84,8 @@ Outcome c_maths(const Operation& op, llvm::StringRef name) {
     op.require(op.type->isIntegerTy() && op.floats(0)->getType()->isFloatingPointTy(),
                "it must turn a float into an integer");
     const auto rounding = name.ends_with("rint") ? llvm::Intrinsic::rint : llvm::Intrinsic::round;
-    return b.CreateFPToSI(b.CreateUnaryIntrinsic(rounding, op.value(0)), op.type);
+    return truncate_float(b, b.CreateUnaryIntrinsic(rounding, op.value(0)), op.type,
+                          /*is_signed=*/true);
   }
   const std::string_view standard = llvm::StringSwitch<llvm::StringRef>(name)
                                         .Case("scalbn", "ldexp")

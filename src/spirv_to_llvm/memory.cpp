@@ -42,6 +42,9 @@ Value* declare_variable(const Operation& op) {
   Value* variable = op.reader.allocate_private(type, op.instruction.result);
   if (op.size() > 1)
     store(op.reader, op.value(1, type), variable, op.reader.alignment(type, op.instruction.result));
+  else if (type->isSingleValueType())
+    // Every read of it must agree. Filling an array would cost too much: see "undef-to-zero".
+    op.builder.CreateStore(llvm::Constant::getNullValue(type), variable);
   return variable;
 }
 
@@ -121,7 +124,7 @@ void store(Reader& reader, Value* value, Value* pointer, llvm::Align alignment) 
   const std::uint64_t size = reader.types.size(value->getType());
   if (constant == nullptr || reader.types.elements(value->getType()) <= most_elements)
     b.CreateAlignedStore(value, pointer, alignment);
-  else if (constant->isNullValue() || llvm::isa<llvm::UndefValue>(constant))
+  else if (constant->isNullValue())
     b.CreateMemSet(pointer, b.getInt8(0), size, alignment);
   else
     b.CreateMemCpy(pointer, alignment, reader.allocate_constant(constant),

@@ -153,8 +153,8 @@ Value* remainder_and_quotient(const Operation& op) {
   Value* ratio = b.CreateFDiv(reduced, y);
   ratio = b.CreateFSub(ratio, b.CreateFDiv(remainder, y));
   ratio = b.CreateSelect(b.CreateFCmpUNO(ratio, ratio), real(x, 0), ratio);
-  Value* quotient = b.CreateFPToSI(b.CreateUnaryIntrinsic(llvm::Intrinsic::rint, ratio),
-                                   op.type->getWithNewType(b.getInt32Ty()));
+  Value* quotient = truncate_float(b, b.CreateUnaryIntrinsic(llvm::Intrinsic::rint, ratio),
+                                   op.type->getWithNewType(b.getInt32Ty()), /*is_signed=*/true);
   store_second_result(op, 2, b.CreateSRem(quotient, whole(quotient, 128)));
   return remainder;
 }

@@ -134,15 +134,24 @@ const spirv::Decoration* Operation::decoration(spv::Decoration kind) const {
   return reader.module.find_decoration(instruction.result, kind);
 }
 
+bool Operation::allows(spv::FPFastMathModeMask mask) const {
+  const spirv::Decoration* mode = decoration(spv::Decoration::FPFastMathMode);
+  return mode != nullptr && !mode->operands.empty() &&
+         (mode->operands[0] & static_cast<Word>(mask | spv::FPFastMathModeMask::Fast)) != 0;
+}
+
+bool Operation::is_zero_product(const Value* left, const Value* right) const {
+  const auto is_zero = [](const Value* factor) {
+    return llvm::isa<llvm::Constant>(factor) && llvm::cast<llvm::Constant>(factor)->isZeroValue();
+  };
+  return (is_zero(left) || is_zero(right)) && allows(spv::FPFastMathModeMask::NotNaN) &&
+         allows(spv::FPFastMathModeMask::NSZ);
+}
+
 llvm::FastMathFlags Operation::fast_math() const {
   using Mode = spv::FPFastMathModeMask;
-  const spirv::Decoration* mode = decoration(spv::Decoration::FPFastMathMode);
-  const Word bits = mode != nullptr && !mode->operands.empty() ? mode->operands[0] : 0;
-  const auto allows = [&](Mode mask) { return (bits & static_cast<Word>(mask | Mode::Fast)) != 0; };
-
+  // NotNaN and NotInf leave the result of such an operand open, where LLVM's flags make it poison.
   llvm::FastMathFlags flags;
-  flags.setNoNaNs(allows(Mode::NotNaN));
-  flags.setNoInfs(allows(Mode::NotInf));
   flags.setNoSignedZeros(allows(Mode::NSZ));
   flags.setAllowReciprocal(allows(Mode::AllowRecip));
   flags.setApproxFunc(allows(Mode::Fast));

@@ -51,6 +51,8 @@ public:
   const spirv::Decoration* decoration(spv::Decoration kind) const;
   /// What the decorations and the kernel's modes allow this instruction.
   llvm::FastMathFlags fast_math() const;
+  /// Whether a factor is zero, and the decorations let the product be so whatever the other is.
+  bool is_zero_product(const Value* left, const Value* right) const;
   std::optional<spv::FPRoundingMode> rounding() const;
 
   void require(bool condition, std::string_view complaint) const {
@@ -59,6 +61,7 @@ public:
   [[noreturn]] void reject(std::string_view complaint) const;
 
 private:
+  bool allows(spv::FPFastMathModeMask mask) const;
   Value* checked(std::size_t index, bool (*accepts)(const Type*), std::string_view kind) const;
 
   std::span<const Word> operands_;

@@ -86,7 +86,7 @@ Value* Reader::create_global(const Instruction& definition) {
     fail(errc::build, "%{} is used as a value but is not one", definition.result);
   Type* type = types[definition.type];
   switch (definition.opcode) {
-  case OpUndef: return llvm::UndefValue::get(type);
+  case OpUndef:
   case OpConstantNull: return llvm::Constant::getNullValue(type);
   case OpConstantTrue:
   case OpSpecConstantTrue:

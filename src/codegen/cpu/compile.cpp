@@ -25,18 +25,18 @@ namespace {
 
 // LLVM's default pipelines take several times as long, and their loop passes hide the strides that
 // the vectorizer looks for.
-constexpr std::string_view simplify_passes =
-    "function(sroa,lower-expect,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,"
-    "loop-mssa(loop-rotate,licm))";
+constexpr std::string_view simplify_passes = "function(sroa,undef-to-zero,lower-expect,early-cse,"
+                                             "instcombine<no-verify-fixpoint>,simplifycfg,"
+                                             "loop-mssa(loop-rotate,licm))";
 constexpr std::string_view unroll_passes =
-    "function(loop(loop-unroll-full),sroa,scalarizer,early-cse<memssa>,"
+    "function(loop(loop-unroll-full),sroa,undef-to-zero,scalarizer,early-cse<memssa>,"
     "instcombine<no-verify-fixpoint>,simplifycfg)";
 constexpr std::string_view unroll_marked_passes =
     "function(loop-unroll<no-partial;no-peeling;no-upperbound;runtime>)";
 constexpr std::string_view tidy_passes = "function(early-cse,adce)";
 constexpr std::string_view tidy_vector_passes = "function(early-cse,adce,simplifycfg)";
 constexpr std::string_view optimize_group_passes =
-    "function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,"
+    "function(sroa,undef-to-zero,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,"
     "loop-mssa(licm),adce)";
 
 class Pipeline {

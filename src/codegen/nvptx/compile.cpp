@@ -18,16 +18,18 @@ namespace {
 
 // The driver optimizes again, so these do only what it cannot, or what later stages need to see.
 constexpr std::string_view simplify =
-    "function(early-cse,simplifycfg,instcombine<no-verify-fixpoint>,sroa,infer-address-spaces,"
+    "function(early-cse,simplifycfg,instcombine<no-verify-fixpoint>,sroa,undef-to-zero,infer-"
+    "address-spaces,"
     "reassociate,loop-mssa(loop-rotate,licm,simple-loop-unswitch),simplifycfg,"
     "loop(indvars,loop-deletion))";
 constexpr std::string_view unroll =
     "function(loop-unroll<O2;no-partial;no-runtime;no-peeling;no-profile-peeling>)";
-constexpr std::string_view optimize =
-    "function(sroa,infer-address-spaces,gvn<no-pre;no-load-pre>,instcombine<no-verify-fixpoint>,"
-    "simplifycfg,dse,adce),globaldce";
-constexpr std::string_view clean_up = "function(sroa,simplifycfg,early-cse,instcombine<no-verify-"
-                                      "fixpoint>,adce,simplifycfg),globaldce";
+constexpr std::string_view optimize = "function(sroa,undef-to-zero,infer-address-spaces,gvn<no-pre;"
+                                      "no-load-pre>,undef-to-zero,instcombine<no-verify-fixpoint>,"
+                                      "simplifycfg,dse,adce),globaldce";
+constexpr std::string_view clean_up =
+    "function(sroa,undef-to-zero,simplifycfg,early-cse,instcombine<no-verify-"
+    "fixpoint>,adce,simplifycfg),globaldce";
 constexpr std::string_view finish = "function(early-cse<memssa>,infer-alignment)";
 
 /// Of the back end.
@@ -85,7 +87,7 @@ private:
     llvm::Function& mapped = map_address_spaces(*translation_.kernel);
     module_.setTargetTriple(machine_.getTargetTriple());
     module_.setDataLayout(machine_.createDataLayout());
-    passes_.run(module_, "function(sroa)");
+    passes_.run(module_, "function(sroa,undef-to-zero)");
     llvm::Function& kernel = make_entry(mapped, request_);
     fuse_multiply_adds(kernel);
     apply_range_facts(kernel, request_.facts);

@@ -2,6 +2,7 @@
 
 #include "frontend/ir/input.hpp"
 #include "frontend/names.hpp"
+#include "frontend/opencl_c/optimize.hpp"
 #include "llvm_to_spirv/emit.hpp"
 #include "llvm_to_spirv/ir.hpp"
 #include "support/fail.hpp"
@@ -25,6 +26,7 @@ llvm_to_spirv::Emitted emit_opencl_c(std::span<const std::byte> bitcode, std::st
     for (llvm::Function& function : module)
       if (function.getName().starts_with("__specfold_constant_"))
         function.setLinkage(llvm::GlobalValue::ExternalLinkage);
+    optimize_opencl_c(module);
     emitted = llvm_to_spirv::emit_spirv(module);
   });
   return emitted;

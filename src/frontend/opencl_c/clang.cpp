@@ -1,5 +1,6 @@
 #include "frontend/opencl_c/clang.hpp"
 
+#include "frontend/opencl_c/optimize.hpp"
 #include "frontend/opencl_c/process.hpp"
 #include "support/fail.hpp"
 #include "support/files.hpp"
@@ -110,6 +111,8 @@ ClangOutput run_clang(const ClangJob& job) {
 
   std::vector<std::string> command{job.clang};
   command.insert(command.end(), fixed_arguments.begin(), fixed_arguments.end());
+  for (const std::string_view argument : unoptimized_ir_arguments)
+    command.insert(command.end(), {"-Xclang", std::string(argument)});
   command.insert(command.end(), job.arguments.begin(), job.arguments.end());
   command.push_back("-I" + includes.string());
   for (const fs::path& folder : job.include_folders) command.push_back("-I" + folder.string());
