@@ -152,14 +152,21 @@ bool observes_groups(const Module& module, const Instruction& instruction) {
   }
 }
 
+bool is_private(const Module& module, Id pointer) {
+  const Instruction* value = module.find(pointer);
+  const Instruction* type = value != nullptr ? module.find(value->type) : nullptr;
+  return type != nullptr && type->opcode == OpTypePointer &&
+         type->operand(0) == static_cast<Word>(spv::StorageClass::Function);
+}
+
 bool synchronizes(const Module& module, const Instruction& instruction) {
   const auto is_volatile_from = [&](std::size_t mask) {
     return mask < instruction.operands.size() &&
            (instruction.operands[mask] & static_cast<Word>(spv::MemoryAccessMask::Volatile)) != 0;
   };
   switch (instruction.opcode) {
-  case OpLoad: return is_volatile_from(1);
-  case OpStore:
+  case OpLoad: return is_volatile_from(1) && !is_private(module, instruction.operand(0));
+  case OpStore: return is_volatile_from(2) && !is_private(module, instruction.operand(0));
   case OpCopyMemory: return is_volatile_from(2);
   case OpCopyMemorySized: return is_volatile_from(3);
   case OpFunction:

@@ -6,6 +6,8 @@
 #include "codegen/cpu/machine.hpp"
 #include "codegen/cpu/prefetching.hpp"
 #include "codegen/cpu/prepare/prepare.hpp"
+#include "codegen/cpu/progress/progress.hpp"
+#include "codegen/cpu/progress/waiting.hpp"
 #include "codegen/cpu/streaming.hpp"
 #include "codegen/cpu/vectorize/loop_shapes.hpp"
 #include "codegen/cpu/vectorize/merge_accesses.hpp"
@@ -64,6 +66,7 @@ public:
 
 private:
   void optimize_work_item(unsigned sub_group_size) {
+    relax_private_volatiles(kernel_);
     bind_launch(kernel_, sub_group_size);
     relax_alignment(kernel_);
     run_passes(simplify_passes);
@@ -73,16 +76,27 @@ private:
     drop_hints(kernel_);
     expand_memory_intrinsics(kernel_);
     split_constant_offsets(kernel_);
+    if (can_communicate(*kernel_.function)) run_passes(block_tree_passes);
     stage_done("work-item");
   }
 
   void build_vector(const VectorShape& shape) {
     assign_lanes(kernel_, shape);
     footprint_.private_bytes = spread_private_arrays(kernel_, shape.width);
-    if (shape.width == 1) return lower_lone_sub_groups(kernel_);
+    if (shape.width == 1) {
+      lower_lone_sub_groups(kernel_);
+      add_pauses(kernel_);
+      return;
+    }
     run_passes(tidy_passes);
     run_passes(block_tree_passes);
+    const bool may_wait = add_pauses(kernel_);
+    if (may_wait) {
+      let_lanes_take_turns(*kernel_.function, shape.width);
+      run_passes(block_tree_passes);
+    }
     suit_to_vectors(shape);
+    if (!may_wait && can_pace(kernel_, shape)) pace_leaping_loops(*kernel_.function, shape.width);
     choose_streaming(kernel_, shape);
     prefetch_streams(kernel_, shape.width);
     stage_done("lanes");
@@ -103,7 +117,6 @@ private:
     }
     merge_field_accesses(function, shape.width);
     if (outline_lane_loops(function, shape.width)) run_passes(block_tree_passes);
-    if (can_pace(kernel_, shape)) pace_leaping_loops(function, shape.width);
   }
 
   bool has_barriers() const {

@@ -2,14 +2,13 @@
 // as it can. A long run of loads then waits for one after another.
 
 #include "codegen/nvptx/stages.hpp"
+#include "codegen/nvptx/tuning.hpp"
 
 #include <llvm/ADT/PostOrderIterator.h>
 
 namespace specfold::codegen::nvptx {
 namespace {
 
-/// These get 64 registers each. Every GPU since compute capability 7.0 can hold that many.
-constexpr unsigned resident_threads = 1024;
 /// Leaves room for the driver's temporaries, since it would spill what does not fit.
 constexpr unsigned max_live_registers = 48;
 /// With fewer, 32 registers are enough to have them all in flight.
@@ -56,7 +55,7 @@ void offer_registers(llvm::Function& kernel, const Shape& shape) {
     return;
   const std::optional<unsigned> peak = peak_registers(kernel);
   if (peak && *peak <= max_live_registers)
-    kernel.addFnAttr("nvvm.minctasm", std::to_string(resident_threads / threads));
+    kernel.addFnAttr("nvvm.minctasm", std::to_string(tuning::resident_threads / threads));
 }
 
 } // namespace specfold::codegen::nvptx

@@ -28,6 +28,10 @@ public:
     return node(block).children;
   }
 
+  bool dominates(const llvm::BasicBlock* first, const llvm::BasicBlock* second) const {
+    return dominators_.dominates(first, second);
+  }
+
   const llvm::LoopInfo& loops() const { return loops_; }
   /// Null when `block` is no loop's header.
   llvm::Loop* loop_headed_by(const llvm::BasicBlock* block) const;

@@ -41,10 +41,10 @@ bool reads_unchanging_memory(const Instruction& instruction) {
 } // namespace
 
 Divergence::Divergence(const BlockTree& tree, Classifier classify)
-    : tree_(tree), classify_(classify) {
+    : tree_(tree), classify_(std::move(classify)) {
   for (const BasicBlock* block : tree.order())
     for (const Instruction& instruction : *block)
-      if (classify(instruction) == Variance::always) mark_varying(instruction);
+      if (classify_(instruction) == Variance::always) mark_varying(instruction);
 
   while (!pending_.empty()) {
     const Instruction* instruction = pending_.pop_back_val();

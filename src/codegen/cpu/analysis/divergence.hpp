@@ -4,6 +4,8 @@
 
 #include <llvm/ADT/DenseSet.h>
 
+#include <functional>
+
 namespace specfold::codegen::cpu {
 
 enum class Variance : std::uint8_t { follows_operands, always, never };
@@ -12,7 +14,7 @@ enum class Variance : std::uint8_t { follows_operands, always, never };
 /// The team is the lanes of a vector for the vectorizer, and the vectors of a group for barriers.
 class Divergence {
 public:
-  using Classifier = Variance (*)(const llvm::Instruction&);
+  using Classifier = std::function<Variance(const llvm::Instruction&)>;
 
   Divergence(const BlockTree& tree, Classifier classify);
 

@@ -4,6 +4,7 @@
 //
 // Where the vectors cannot be shown to reach the same barrier, each notes where it waits, and a
 // region runs only those that wait for it. So work-items may return before a barrier, as on a GPU.
+// While any vector is at a pause, the regions that start at pauses run in turn.
 
 #include "codegen/cpu/group/group_loops.hpp"
 
@@ -57,7 +58,11 @@ private:
     starts_.push_back(&function_.getEntryBlock());
     // The earliest region runs first, and a real barrier must hold until all have left the others.
     auto barriers = find_calls(function_, spirv_to_llvm::Builtin::barrier);
-    partition(barriers, [](const CallInst* barrier) { return barrier->hasMetadata(pacing_mark); });
+    const auto is_pause = [](const CallInst* barrier) { return barrier->hasMetadata(pause_mark); };
+    partition(barriers, [&](const CallInst* barrier) {
+      return is_pause(barrier) || barrier->hasMetadata(pacing_mark);
+    });
+    pauses_ = count_if(barriers, is_pause);
     for (CallInst* barrier : barriers) {
       starts_.push_back(barrier->getParent()->splitBasicBlock(barrier, "resume"));
       barrier->eraseFromParent();
@@ -101,9 +106,9 @@ private:
     if (!has_barriers()) return;
     const BlockTree tree(function_);
     const Divergence divergence(tree, across_vectors);
-    const bool is_in_step = all_of(resumptions(), [&](const BasicBlock* block) {
-      return divergence.keeps_together(block, nullptr);
-    });
+    const bool is_in_step = pauses_ == 0 && all_of(resumptions(), [&](const BasicBlock* block) {
+                              return divergence.keeps_together(block, nullptr);
+                            });
     crossings_.emplace(function_, resumptions(), is_in_step ? &divergence : nullptr, scratch_);
     if (!is_in_step)
       waiting_at_ = scratch_.reserve(4, Align(4), Scratch::Copies::one_for_each_vector, "waiting");
@@ -127,6 +132,10 @@ private:
     for (unsigned region = 0; region < finished(); ++region) {
       builder_.SetInsertPoint(heads[region]);
       const SmallVector<unsigned> targets = run_region(region);
+      if (region != 0 && region < pauses_) {
+        builder_.CreateBr(heads[region + 1]);
+        continue;
+      }
       SwitchInst* onward =
           builder_.CreateSwitch(builder_.CreateLoad(builder_.getInt32Ty(), next_region_),
                                 heads[targets.empty() ? finished() : targets.back()]);
@@ -228,6 +237,7 @@ private:
   Scratch& scratch_;
   IRBuilder<> builder_;
   SmallVector<BasicBlock*> starts_; ///< Of each region, in the original code.
+  unsigned pauses_ = 0;             ///< They start the regions from 1 on. No kernel is also paced.
   std::optional<Crossings> crossings_;
   std::optional<Sweep> sweep_;
   AllocaInst* next_region_ = nullptr;

@@ -1,8 +1,8 @@
 #include "codegen/cpu/analysis/evolution.hpp"
-#include "codegen/cpu/analysis/waiting.hpp"
 #include "codegen/cpu/compile.hpp"
 #include "codegen/cpu/instructions.hpp"
 #include "codegen/cpu/prepare/prepare.hpp"
+#include "codegen/cpu/progress/waiting.hpp"
 #include "support/fail.hpp"
 
 #include <bit>
@@ -40,8 +40,8 @@ std::string obstacle(const Kernel& kernel) {
     return fmt::format("it has more than {} basic blocks", max_vectorized_blocks);
   if (private_bytes(*kernel.function) * kernel.simd.lanes() > max_spread_bytes)
     return "its private arrays are too large to copy for each lane";
-  if (may_wait_for_others(*kernel.function))
-    return "a loop may wait for another work-item through an atomic or volatile access";
+  if (can_communicate(*kernel.function) && has_spin_lock(kernel))
+    return "a loop polls an atomic or volatile variable, so its lanes would only take turns";
   return {};
 }
 
@@ -143,8 +143,7 @@ Plan plan_vectors(const Kernel& kernel, unsigned sub_group_size) {
 bool can_pace(const Kernel& kernel, const VectorShape& shape) {
   const auto& size = kernel.facts().group_size;
   return size[0] * size[1] * size[2] >= 4 * shape.width &&
-         private_bytes(*kernel.function) <= max_paced_private_bytes &&
-         !may_wait_for_others(*kernel.function);
+         private_bytes(*kernel.function) <= max_paced_private_bytes;
 }
 
 } // namespace specfold::codegen::cpu

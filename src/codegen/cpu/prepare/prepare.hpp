@@ -8,6 +8,9 @@
 
 namespace specfold::codegen::cpu {
 
+/// No one else sees private memory, so `volatile` there only keeps arithmetic from being merged.
+void relax_private_volatiles(Kernel& kernel);
+
 /// Gives the function its extra arguments, and turns the work-item builtins into arithmetic on
 /// `Index` placeholders, the launch's facts and its context.
 void bind_launch(Kernel& kernel, unsigned sub_group_size);
@@ -40,7 +43,7 @@ struct Plan {
 unsigned choose_sub_group_size(const Kernel& kernel);
 Plan plan_vectors(const Kernel& kernel, unsigned sub_group_size);
 
-/// Whether barriers may be added to the kernel, and its groups are large enough to gain by them.
+/// Whether the groups are large enough, and the private arrays small enough, to gain by barriers.
 bool can_pace(const Kernel& kernel, const VectorShape& shape);
 
 /// Expresses local IDs by vector and lane, and turns away the lanes that have no work-item.
