@@ -27,6 +27,23 @@ enum class DeviceType : std::uint8_t { cpu, gpu, accelerator };
 SPECFOLD_API std::string_view to_string(Backend backend) noexcept;
 SPECFOLD_API std::string_view to_string(DeviceType type) noexcept;
 
+/// What a device can do. Code outside a back end goes by these, never by the back end's name.
+struct DeviceAbilities {
+  /// Kernels run on this process's threads: they reach every address, even atomically, and the host
+  /// reaches `device` memory.
+  bool runs_on_host = false;
+  /// Work-items run in the lanes of vectors, so `BuildOptions::vector_width` applies.
+  bool vectorizes = false;
+  bool survives_fork = false;     ///< A forked child can go on using it.
+  bool takes_cuda_stream = false; ///< `QueueOptions::cuda_stream` applies.
+  bool has_shared_memory = false;
+  bool has_host_memory = false;
+  bool uses_host_in_place = false; ///< `Memory::use_host` works.
+  /// A pointer argument must be aligned for what it points to, but never to more than this.
+  std::size_t max_pointer_alignment = 1;
+  int dlpack_device_type = 0; ///< The `DLDeviceType` of its `device` memory, or zero.
+};
+
 struct DeviceInfo {
   std::string id; ///< The selector that names it: "cpu", "cuda:0", "opencl:1".
   Backend backend = Backend::cpu;
@@ -45,6 +62,7 @@ struct DeviceInfo {
   bool has_fp16 = false;
   bool has_fp64 = false;
   bool has_atomic64 = false;
+  DeviceAbilities abilities{};
 };
 
 /// A cheap handle, safe to share between threads.
@@ -72,7 +90,10 @@ struct Unavailable {
   std::string reason;
 };
 
+/// Starts every back end, or those that `SPECFOLD_BACKENDS` lists.
 SPECFOLD_API std::vector<Device> devices();
+/// Starts only the back ends that are listed, as in "cpu,cuda".
+SPECFOLD_API std::vector<Device> devices_of(std::string_view list);
 SPECFOLD_API std::vector<Unavailable> unavailable_devices();
 
 } // namespace specfold

@@ -2,6 +2,9 @@
 
 #include "specfold/device.hpp"
 
+#include <optional>
+#include <span>
+
 namespace specfold {
 
 namespace runtime {
@@ -18,19 +21,44 @@ SPECFOLD_API std::string_view to_string(MemoryKind kind) noexcept;
 
 enum class MemoryAccess : std::uint8_t { read_write, read_only };
 
+/// Bytes that another library allocated.
+struct ForeignMemory {
+  void* data = nullptr;
+  std::size_t size = 0;
+  /// Held for as long as the bytes are in use, and only ever released on a thread that is calling
+  /// specfold, never on one of ours.
+  std::shared_ptr<const void> owner{};
+  MemoryAccess access = MemoryAccess::read_write;
+  /// The whole allocation that holds the bytes, if the caller knows it. Kernels are then compiled
+  /// as for our own memory; without it, they allow for an allocation of any size.
+  std::span<const std::byte> allocation{};
+};
+
 /// A range of bytes that a device can reach. Copies and slices share the allocation, which is
 /// freed when the last of them, and the last command that uses one, is gone.
 class SPECFOLD_API Memory {
 public:
   /// Uninitialized, and aligned to at least 128 bytes.
   Memory(const Device& device, std::size_t bytes, MemoryKind kind = MemoryKind::device);
+  /// `alignment` is a power of two.
+  Memory(const Device& device, std::size_t bytes, MemoryKind kind, std::size_t alignment);
 
-  /// Borrows memory that another library allocated. `owner` is held for as long as the bytes are in
-  /// use, and is only ever released on a thread that is calling specfold, never on one of ours.
-  /// Throws `errc::invalid` when `device` cannot reach `data`.
+  /// Borrows memory that `device` reaches as it is. Throws `errc::invalid` when it does not.
+  static Memory wrap(const Device& device, ForeignMemory foreign);
   static Memory wrap(const Device& device, void* data, std::size_t bytes,
                      std::shared_ptr<const void> owner = {},
                      MemoryAccess access = MemoryAccess::read_write);
+  /// Lets `device` use ordinary host memory in place, which may pin it for that time. Throws
+  /// `errc::feature_not_supported` unless the device's abilities have `uses_host_in_place`.
+  static Memory use_host(const Device& device, ForeignMemory foreign);
+
+  /// The whole of the allocation that holds `address`, if specfold made it.
+  static std::optional<Memory> find(const void* address);
+  /// For interfaces of bare pointers: keeps the allocation alive, with no handle, until `free`.
+  /// Returns its start. Throws `errc::invalid` for borrowed memory.
+  void* detach() const;
+  /// Takes what `detach` gave. `find` forgets it at once, but handles and commands keep the bytes.
+  static void free(const void* start);
 
   void* data() const noexcept { return data_; }
   std::size_t size() const noexcept { return size_; }

@@ -107,7 +107,7 @@ Value to_pointer(nb::handle object, const Parameter& parameter, QueuePair queue)
   if (object.is_none()) return nullptr;
   if (const Buffer* buffer = nullptr; nb::try_cast(object, buffer, false))
     return checked(*buffer, parameter);
-  if (const Device& device = queue.native.device(); device.info().backend == Backend::cpu) {
+  if (const Device& device = queue.native.device(); device.info().abilities.runs_on_host) {
     if (const auto buffer = borrow_host_buffer(device, object)) return checked(*buffer, parameter);
   }
   if (is_tensor(object)) return checked(borrow_tensor(queue.native, object), parameter);

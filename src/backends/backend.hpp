@@ -73,6 +73,12 @@ public:
   virtual std::uintptr_t native_handle() const = 0;
 };
 
+/// What a driver adds to bytes that someone else allocated.
+struct Loan {
+  std::span<const std::byte> allocation; ///< All that holds them; empty when unknown.
+  std::shared_ptr<const void> tether;    ///< Keeps them within the device's reach.
+};
+
 /// Safe from any thread.
 class Device {
 public:
@@ -87,6 +93,10 @@ public:
   virtual void release(void* address, std::size_t bytes, MemoryKind kind) noexcept = 0;
   /// What kind of memory someone else's address is; nothing when kernels cannot reach it.
   virtual std::optional<MemoryKind> kind_of(const void* address) const = 0;
+  /// For bytes that kernels reach.
+  virtual Loan borrow(std::span<const std::byte> /*bytes*/) { return {}; }
+  /// Lets kernels reach host memory while the result lives. Only if `uses_host_in_place`.
+  virtual std::shared_ptr<const void> pin(std::span<const std::byte>, MemoryAccess) { return {}; }
 
   /// The group size for a kernel that cannot tell one from another; it need not divide `range`.
   /// Nothing when the device needs one that does.
@@ -101,9 +111,9 @@ public:
   virtual std::unique_ptr<Executable> load(const KernelInfo& kernel,
                                            std::span<const std::byte> code) = 0;
 
-  /// A driver does not survive `fork`: the child must not call it, even to free something.
+  /// A forked child must not call a driver that does not survive, even to free something.
   bool lost_to_fork() const {
-    return generation_ != process_generation() && info().backend != Backend::cpu;
+    return generation_ != process_generation() && !info().abilities.survives_fork;
   }
 
 private:

@@ -22,15 +22,6 @@ using detail::Access;
 /// Throws `errc::runtime` in a forked child that cannot use the device.
 backend::Device& backend_of(const Device& device);
 
-/// What the copies and slices of a `Memory` share.
-struct Allocation {
-  Device device;
-  MemoryKind kind = MemoryKind::device;
-  MemoryAccess access = MemoryAccess::read_write;
-  std::size_t size = 0;
-  std::shared_ptr<const void> owner; ///< Releasing it frees the bytes.
-};
-
 /// Whether kernels and fills on `device` can use `memory`, which may be another device's.
 bool can_reach(const Device& device, const Memory& memory);
 

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bitset>
 #include <charconv>
 #include <cstdlib>
 
@@ -15,6 +16,36 @@ using runtime::Access;
 constexpr std::array backends{Backend::cpu, Backend::cuda, Backend::opencl};
 constexpr std::string_view fork_reason =
     "its driver was started before this process was forked, and does not work in the child";
+
+constexpr std::string_view left_out_reason = "SPECFOLD_BACKENDS leaves it out";
+
+using BackendSet = std::bitset<backends.size()>;
+
+bool contains(BackendSet set, Backend which) { return set[static_cast<std::size_t>(which)]; }
+
+const Backend* backend_named(std::string_view name) {
+  return std::ranges::find(backends, name, [](Backend backend) { return to_string(backend); });
+}
+
+/// `subject` is what an error calls the list.
+BackendSet parse_backends(std::string_view list, std::string_view subject) {
+  BackendSet set;
+  for (std::size_t end = 0; end != std::string_view::npos; list.remove_prefix(end + 1)) {
+    end = list.find(',');
+    const Backend* which = backend_named(list.substr(0, end));
+    if (which == backends.end())
+      fail(errc::invalid, "{} names the unknown back end '{}': expected cpu, cuda or opencl",
+           subject, list.substr(0, end));
+    set.set(static_cast<std::size_t>(*which));
+  }
+  return set;
+}
+
+BackendSet allowed_backends() {
+  const char* list = std::getenv("SPECFOLD_BACKENDS");
+  if (list == nullptr || *list == '\0') return BackendSet().set();
+  return parse_backends(list, "SPECFOLD_BACKENDS");
+}
 
 backend::Discovery start(Backend which) {
   switch (which) {
@@ -40,8 +71,7 @@ const backend::Discovery& discovery(Backend which) {
 
 std::pair<Backend, std::size_t> parse_selector(std::string_view selector) {
   const std::size_t colon = selector.find(':');
-  const auto* which = std::ranges::find(backends, selector.substr(0, colon),
-                                        [](Backend backend) { return to_string(backend); });
+  const auto* which = backend_named(selector.substr(0, colon));
   std::size_t index = 0;
   bool valid = which != backends.end();
   if (colon != std::string_view::npos) {
@@ -57,6 +87,8 @@ std::pair<Backend, std::size_t> parse_selector(std::string_view selector) {
 
 std::shared_ptr<backend::Device> select(std::string_view selector) {
   const auto [which, index] = parse_selector(selector);
+  if (!contains(allowed_backends(), which))
+    fail(errc::invalid, "no device '{}' ({})", selector, left_out_reason);
   const backend::Discovery& found = discovery(which);
   const bool any = selector.find(':') == std::string_view::npos;
   std::vector<std::string> notes;
@@ -73,6 +105,16 @@ std::shared_ptr<backend::Device> select(std::string_view selector) {
   fail(errc::invalid, "no device '{}' ({})", selector, fmt::join(notes, "; "));
 }
 
+std::vector<Device> devices_in(BackendSet set) {
+  std::vector<Device> all;
+  for (const Backend which : backends) {
+    if (!contains(set, which)) continue;
+    for (const auto& device : discovery(which).devices)
+      if (!device->lost_to_fork()) all.push_back(Access::make<Device>(device));
+  }
+  return all;
+}
+
 std::shared_ptr<backend::Device> select_default() {
   if (const char* selector = std::getenv("SPECFOLD_DEVICE"); selector && *selector != '\0') {
     try {
@@ -81,10 +123,15 @@ std::shared_ptr<backend::Device> select_default() {
       fail(error.code(), "SPECFOLD_DEVICE: {}", error.what());
     }
   }
-  for (const Backend which : {Backend::cuda, Backend::opencl})
+  const BackendSet allowed = allowed_backends();
+  for (const Backend which : {Backend::cuda, Backend::opencl}) {
+    if (!contains(allowed, which)) continue;
     for (const auto& device : discovery(which).devices)
       if (device->info().type == DeviceType::gpu && !device->lost_to_fork()) return device;
-  return select("cpu");
+  }
+  const std::vector<Device> others = devices_in(allowed);
+  if (others.empty()) fail(errc::invalid, "the back ends in SPECFOLD_BACKENDS have no device");
+  return Access::impl(others.front());
 }
 
 } // namespace
@@ -105,17 +152,20 @@ Device::Device(std::string_view selector) : impl_(select(selector)) {}
 
 const DeviceInfo& Device::info() const noexcept { return impl_->info(); }
 
-std::vector<Device> devices() {
-  std::vector<Device> all;
-  for (const Backend which : backends)
-    for (const auto& device : discovery(which).devices)
-      if (!device->lost_to_fork()) all.push_back(Access::make<Device>(device));
-  return all;
+std::vector<Device> devices() { return devices_in(allowed_backends()); }
+
+std::vector<Device> devices_of(std::string_view list) {
+  return devices_in(parse_backends(list, "the list") & allowed_backends());
 }
 
 std::vector<Unavailable> unavailable_devices() {
   std::vector<Unavailable> all;
+  const BackendSet allowed = allowed_backends();
   for (const Backend which : backends) {
+    if (!contains(allowed, which)) {
+      all.push_back({std::string(to_string(which)), std::string(left_out_reason)});
+      continue;
+    }
     const backend::Discovery& found = discovery(which);
     all.insert(all.end(), found.unavailable.begin(), found.unavailable.end());
     for (const auto& device : found.devices)

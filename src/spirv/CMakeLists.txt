@@ -9,7 +9,7 @@ add_custom_command(OUTPUT grammar.inc
   VERBATIM)
 
 specfold_layer(spirv
-  arithmetic.cpp bind_variables.cpp capabilities.cpp constants.cpp extract.cpp fold.cpp freeze.cpp grammar.cpp grammar.inc
+  alignment.cpp arithmetic.cpp bind_variables.cpp capabilities.cpp constants.cpp extract.cpp fold.cpp freeze.cpp grammar.cpp grammar.inc
   module.cpp names.cpp parse.cpp pointers.cpp reach.cpp reflect.cpp text.cpp types.cpp variables.cpp
   writer.cpp)
 target_include_directories(specfold_spirv PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

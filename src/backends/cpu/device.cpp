@@ -9,6 +9,8 @@ namespace specfold::backend {
 namespace cpu {
 namespace {
 
+constexpr int dlpack_cpu = 1;
+
 DeviceInfo describe_host(const codegen::cpu::Target& target) {
   constexpr std::size_t group = codegen::cpu::max_group_size;
   const std::string model = processor_field("model name");
@@ -27,7 +29,14 @@ DeviceInfo describe_host(const codegen::cpu::Target& target) {
       .max_allocation_bytes = memory,
       .has_fp16 = true,
       .has_fp64 = true,
-      .has_atomic64 = true};
+      .has_atomic64 = true,
+      .abilities = {.runs_on_host = true,
+                    .vectorizes = true,
+                    .survives_fork = true,
+                    .has_shared_memory = true,
+                    .has_host_memory = true,
+                    .uses_host_in_place = true,
+                    .dlpack_device_type = dlpack_cpu}};
 }
 
 class CpuDevice final : public Device {

@@ -1,3 +1,3 @@
 specfold_layer(backend_cuda
-  clock.cpp context.cpp device.cpp driver.cpp executable.cpp fill.cpp launcher.cpp memory.cpp
+  clock.cpp context.cpp device.cpp driver.cpp executable.cpp fill.cpp foreign.cpp launcher.cpp memory.cpp
   queue.cpp timeline.cpp)

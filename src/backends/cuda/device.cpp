@@ -1,4 +1,5 @@
 #include "backends/cuda/executable.hpp"
+#include "backends/cuda/foreign.hpp"
 #include "backends/cuda/queue.hpp"
 #include "support/fail.hpp"
 
@@ -34,6 +35,17 @@ unsigned driver_version() {
   return version;
 }
 
+DeviceAbilities describe_abilities(int device) {
+  constexpr int dlpack_cuda = 2;
+  return {.takes_cuda_stream = true,
+          .has_shared_memory = attribute(device, DeviceAttribute::managed_memory) != 0,
+          .has_host_memory = true,
+          .uses_host_in_place = attribute(device, DeviceAttribute::registers_host_memory) != 0 &&
+                                attribute(device, DeviceAttribute::keeps_host_addresses) != 0,
+          .max_pointer_alignment = codegen::LaunchFacts::pointer_alignment,
+          .dlpack_device_type = dlpack_cuda};
+}
+
 DeviceInfo describe_gpu(int device, unsigned ordinal) {
   std::array<char, 256> name{};
   check_query(driver.cuDeviceGetName(name.data(), name.size() - 1, device));
@@ -58,7 +70,8 @@ DeviceInfo describe_gpu(int device, unsigned ordinal) {
           .max_allocation_bytes = memory,
           .has_fp16 = true,
           .has_fp64 = true,
-          .has_atomic64 = true};
+          .has_atomic64 = true,
+          .abilities = describe_abilities(device)};
 }
 
 class CudaDevice final : public Device {
@@ -84,6 +97,14 @@ public:
 
   std::optional<MemoryKind> kind_of(const void* address) const override {
     return classify(gpu_.context, info_.index, address);
+  }
+
+  Loan borrow(std::span<const std::byte> bytes) override {
+    return describe_foreign(gpu_.context, bytes);
+  }
+
+  std::shared_ptr<const void> pin(std::span<const std::byte> bytes, MemoryAccess access) override {
+    return register_host(gpu_.context, bytes, access);
   }
 
   // Rows of 64 where the range has more rows; whatever it cannot use of the block goes to x.

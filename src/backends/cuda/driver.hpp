@@ -27,11 +27,21 @@ enum class DeviceAttribute : int {
   multiprocessors = 16,
   capability_major = 75,
   capability_minor = 76,
+  managed_memory = 83,
+  keeps_host_addresses = 91,
   max_shared_bytes = 97,
+  registers_host_memory = 99,
 };
 
 enum class FunctionAttribute : int { shared_bytes = 1, private_bytes = 3, max_dynamic_bytes = 8 };
-enum class PointerAttribute : int { memory_type = 2, device_pointer = 3, managed = 8, ordinal = 9 };
+enum class PointerAttribute : int {
+  memory_type = 2,
+  device_pointer = 3,
+  managed = 8,
+  ordinal = 9,
+  range_start = 11,
+  range_size = 12
+};
 enum class JitOption : int { error_log = 5, error_log_size = 6 };
 
 inline constexpr unsigned memory_type_host = 1;
@@ -39,6 +49,7 @@ inline constexpr unsigned stream_non_blocking = 1;
 inline constexpr unsigned event_without_timing = 2;
 inline constexpr unsigned attach_global = 1;
 inline constexpr unsigned host_portable_and_mapped = 3;
+inline constexpr unsigned host_read_only = 8;
 inline constexpr unsigned wait_at_least = 0;
 inline constexpr int input_ptx = 1;
 inline constexpr int capture_status_none = 0;
@@ -83,6 +94,8 @@ struct KernelNode {
   X(cuMemAlloc, "_v2", void**, std::size_t)                                                        \
   X(cuMemAllocManaged, "", void**, std::size_t, unsigned)                                          \
   X(cuMemHostAlloc, "", void**, std::size_t, unsigned)                                             \
+  X(cuMemHostRegister, "_v2", const void*, std::size_t, unsigned)                                  \
+  X(cuMemHostUnregister, "", const void*)                                                          \
   X(cuMemFree, "_v2", void*)                                                                       \
   X(cuMemFreeHost, "", void*)                                                                      \
   X(cuPointerGetAttributes, "", unsigned, const PointerAttribute*, void**, const void*)            \

@@ -29,7 +29,23 @@ DeviceType type_of(cl_device_id device) {
   return (type & CL_DEVICE_TYPE_CPU) != 0 ? DeviceType::cpu : DeviceType::accelerator;
 }
 
-DeviceInfo describe_device(cl_platform_id platform, cl_device_id device, unsigned index) {
+DeviceAbilities describe_abilities(cl_device_id device, MemoryApi api) {
+  constexpr std::size_t widest_vector = sizeof(cl_long16);
+  const auto svm = property<cl_device_svm_capabilities>(device, CL_DEVICE_SVM_CAPABILITIES);
+  const auto has = [&](cl_device_info usm_kind, cl_device_svm_capabilities svm_kind) {
+    return (api == MemoryApi::usm ? property<cl_bitfield>(device, usm_kind) : svm & svm_kind) != 0;
+  };
+  return {.has_shared_memory = has(CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL,
+                                   CL_DEVICE_SVM_FINE_GRAIN_BUFFER),
+          .has_host_memory =
+              has(CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL, CL_DEVICE_SVM_FINE_GRAIN_BUFFER),
+          .uses_host_in_place =
+              has(CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL, CL_DEVICE_SVM_FINE_GRAIN_SYSTEM),
+          .max_pointer_alignment = widest_vector};
+}
+
+DeviceInfo describe_device(cl_platform_id platform, cl_device_id device, unsigned index,
+                           MemoryApi api) {
   using Sizes = std::vector<std::size_t>;
   auto extents = property<Sizes>(device, CL_DEVICE_MAX_WORK_ITEM_SIZES);
   extents.resize(3, 1);
@@ -51,7 +67,8 @@ DeviceInfo describe_device(cl_platform_id platform, cl_device_id device, unsigne
           .max_allocation_bytes = property<cl_ulong>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
           .has_fp16 = has_extension(device, "cl_khr_fp16"),
           .has_fp64 = has_extension(device, "cl_khr_fp64"),
-          .has_atomic64 = has_extension(device, "cl_khr_int64_base_atomics")};
+          .has_atomic64 = has_extension(device, "cl_khr_int64_base_atomics"),
+          .abilities = describe_abilities(device, api)};
 }
 
 MemoryApi choose_memory_api(cl_device_id device) {
@@ -80,7 +97,7 @@ class OpenclDevice final : public Device {
 public:
   OpenclDevice(cl_platform_id platform, cl_device_id device, unsigned index)
       : platform_(platform), device_(device), memory_api_(choose_memory_api(device)),
-        info_(describe_device(platform, device, index)) {}
+        info_(describe_device(platform, device, index, memory_api_)) {}
 
   const DeviceInfo& info() const override { return info_; }
 

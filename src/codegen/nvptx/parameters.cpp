@@ -1,6 +1,8 @@
 #include "codegen/nvptx/stages.hpp"
+#include "spirv/alignment.hpp"
 
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IntrinsicInst.h>
 
 namespace specfold::codegen::nvptx {
@@ -83,6 +85,70 @@ void describe_buffers(llvm::Function& kernel, const Request& request) {
   }
 }
 
+/// For each parameter, the most that an access through it may assume. The last entry is for
+/// pointers of unknown origin, which may come from any parameter.
+llvm::SmallVector<llvm::Align> alignment_limits(const Request& request) {
+  const llvm::Align unlimited(llvm::Value::MaximumAlignment);
+  const spirv::PointerAlignments checked =
+      spirv::pointer_alignments(request.module, request.module.entry_points().front());
+  llvm::SmallVector<llvm::Align> limits;
+  llvm::Align least = unlimited;
+  for (auto [index, parameter] : llvm::enumerate(request.info.parameters)) {
+    const bool is_struct = parameter.kind == ParameterKind::structure;
+    const bool has_pointers =
+        parameter.kind != ParameterKind::local_pointer &&
+        llvm::is_contained(
+            llvm::map_range(parameter.layout.leaves, [](const Leaf& leaf) { return leaf.type; }),
+            ScalarType::pointer);
+    const bool is_aligned = index < 64 && (request.facts.aligned_pointers >> index & 1) != 0;
+    const llvm::Align limit =
+        !has_pointers ? unlimited
+        : is_aligned
+            ? llvm::Align(LaunchFacts::pointer_alignment)
+            : llvm::Align(is_struct
+                              ? 1
+                              : std::min(checked.declared[index], LaunchFacts::pointer_alignment));
+    least = std::min(least, limit);
+    limits.push_back(is_struct ? unlimited : limit);
+  }
+  limits.push_back(least);
+  return limits;
+}
+
+/// A kernel may cast a pointer to a wider type, whose alignment the launch does not check. A wide
+/// access to a misaligned view would end the whole context.
+void limit_alignment(llvm::Function& kernel, const Request& request) {
+  const llvm::SmallVector<llvm::Align> limits = alignment_limits(request);
+  const auto limited = [&](const llvm::Value* pointer, llvm::MaybeAlign claimed) {
+    llvm::Align alignment = claimed.valueOrOne();
+    const unsigned space = pointer->getType()->getPointerAddressSpace();
+    if (space == shared_space) return alignment;
+    llvm::SmallVector<const llvm::Value*> objects;
+    llvm::getUnderlyingObjects(pointer, objects, nullptr, /*MaxLookup=*/0);
+    for (const llvm::Value* object : objects) {
+      if (const auto* argument = llvm::dyn_cast<llvm::Argument>(object))
+        alignment = std::min(alignment, limits[argument->getArgNo()]);
+      else if (!llvm::isa<llvm::AllocaInst, llvm::GlobalVariable>(object))
+        alignment = std::min(alignment, limits.back());
+    }
+    return alignment;
+  };
+  for (llvm::Instruction& access : llvm::instructions(kernel)) {
+    if (const llvm::Value* pointer = llvm::getLoadStorePointerOperand(&access)) {
+      // Scalars stay whole, since splitting them would slow every kernel that casts from bytes.
+      const llvm::Align claimed = llvm::getLoadStoreAlignment(&access);
+      const llvm::Align scalar =
+          kernel.getDataLayout().getABITypeAlign(llvm::getLoadStoreType(&access)->getScalarType());
+      llvm::setLoadStoreAlignment(&access,
+                                  std::max(limited(pointer, claimed), std::min(claimed, scalar)));
+    }
+    if (auto* write = llvm::dyn_cast<llvm::MemIntrinsic>(&access))
+      write->setDestAlignment(limited(write->getRawDest(), write->getDestAlign()));
+    if (auto* copy = llvm::dyn_cast<llvm::MemTransferInst>(&access))
+      copy->setSourceAlignment(limited(copy->getRawSource(), copy->getSourceAlign()));
+  }
+}
+
 } // namespace
 
 llvm::Function& make_entry(llvm::Function& kernel, const Request& request) {
@@ -113,6 +179,7 @@ llvm::Function& make_entry(llvm::Function& kernel, const Request& request) {
                 llvm::Align::Of<LaunchContext>());
   kernel.eraseFromParent();
   describe_buffers(entry, request);
+  limit_alignment(entry, request);
   return entry;
 }
 

@@ -113,7 +113,7 @@ void check_writable(std::string_view operation, const Memory& memory) {
 /// A copy also takes whatever the host can reach.
 void check_copyable(const Device& device, const Memory& memory) {
   const Device& home = memory.device();
-  if (home == device || home.info().backend == Backend::cpu) return;
+  if (home == device || home.info().abilities.runs_on_host) return;
   backend_of(home);
   if (memory.kind() == MemoryKind::device) fail_to_reach("copy", device, memory);
 }
@@ -206,7 +206,7 @@ EventTimes Event::times() const {
 }
 
 Queue::Queue(const Device& device, const QueueOptions& options) {
-  if (options.cuda_stream && device.info().backend != Backend::cuda)
+  if (options.cuda_stream && !device.info().abilities.takes_cuda_stream)
     fail(errc::backend_mismatch, "{} cannot submit to a CUDA stream", device.info().id);
   impl_ = std::make_shared<runtime::QueueState>(device, options);
 }

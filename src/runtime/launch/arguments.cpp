@@ -1,25 +1,33 @@
 #include "runtime/launch/arguments.hpp"
 
 #include "program/convert.hpp"
+#include "runtime/memory/allocation.hpp"
 #include "support/arithmetic.hpp"
 #include "support/fail.hpp"
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cstring>
+
 namespace specfold::runtime {
 namespace {
 
+using codegen::LaunchFacts;
+
 /// The addresses that one pointer parameter reaches.
 struct Reach {
-  std::uintptr_t begin;
-  std::uintptr_t end;
+  const Bounds* bounds;
   std::uint64_t bit; ///< The parameter's, in the launch facts.
   bool written;
 };
 
+constexpr Bounds anywhere{};
+constexpr Bounds nowhere{0, 0};
+
 class Packer {
 public:
-  explicit Packer(const Device& device) : device_(device) {}
+  Packer(const Device& device, const FrozenKernel& kernel) : device_(device), kernel_(kernel) {}
 
   void pack(const Parameter& parameter, std::size_t index, const Value& value, std::byte* slot) {
     switch (parameter.kind) {
@@ -28,18 +36,52 @@ public:
     case ParameterKind::local_pointer: store(local_offset(value), slot); break;
     default:
       program::write_value(value, parameter.layout, slot);
-      if (parameter.kind == ParameterKind::structure) check_members(value);
+      if (parameter.kind != ParameterKind::structure) break;
+      check_members(value);
+      if (has_aligned_members(parameter.layout, slot)) packed_.aligned_pointers |= bit_of(index);
     }
   }
 
-  PackedArguments finish(const spirv::KernelTraits& traits) {
-    if (!traits.forges_pointers && !too_many_pointers_) packed_.unaliased_pointers = unaliased();
-    packed_.small_buffers &= !traits.forges_pointers;
+  PackedArguments finish() {
+    if (!kernel_.traits.forges_pointers && !too_many_pointers_)
+      packed_.unaliased_pointers = unaliased();
+    packed_.small_buffers &= !kernel_.traits.forges_pointers;
     return packed_;
   }
 
 private:
   static void store(std::uint64_t bits, std::byte* slot) { std::memcpy(slot, &bits, sizeof bits); }
+
+  static std::uint64_t bit_of(std::size_t index) {
+    return index < 64 ? std::uint64_t{1} << index : 0;
+  }
+
+  /// It has pointers, and all are aligned.
+  static bool has_aligned_members(const Layout& layout, const std::byte* slot) {
+    bool any = false;
+    for (const Leaf& leaf : layout.leaves) {
+      if (leaf.type != ScalarType::pointer) continue;
+      std::uint64_t address = 0;
+      std::memcpy(&address, slot + leaf.offset, sizeof address);
+      if (address % LaunchFacts::pointer_alignment != 0) return false;
+      any = true;
+    }
+    return any;
+  }
+
+  void check_alignment(const Parameter& parameter, std::size_t index,
+                       std::uintptr_t address) const {
+    std::size_t needed = kernel_.alignments.declared[index];
+    if ((address & (needed - 1)) == 0) return;
+    if (parameter.element && address % size_of(*parameter.element) != 0)
+      fail(errc::invalid, "the address {:#x} is not aligned for {}", address,
+           to_string(*parameter.element));
+    if (!kernel_.alignments.built_in)
+      needed = std::min(needed, device_.info().abilities.max_pointer_alignment);
+    if (address % needed != 0)
+      fail(errc::invalid, "the address {:#x} is not aligned to {} bytes, as it must be on {}",
+           address, needed, device_.info().id);
+  }
 
   void check(const Memory& memory, bool written) const {
     if (!can_reach(device_, memory))
@@ -63,30 +105,25 @@ private:
   }
 
   std::uintptr_t pointer(const Parameter& parameter, std::size_t index, const Value& value) {
-    const std::uint64_t bit = index < reaches_.size() ? std::uint64_t{1} << index : 0;
-    Reach reach{0, 0, bit, parameter.written};
+    const std::uint64_t bit = bit_of(index);
+    Reach reach{&nowhere, bit, parameter.written};
     std::uintptr_t address = 0;
     if (const auto* memory = std::get_if<Memory>(&value.held())) {
       check(*memory, parameter.written);
       address = reinterpret_cast<std::uintptr_t>(memory->data());
-      reach.begin = address;
-      reach.end = address + memory->size();
+      if (address != 0) reach.bounds = &Access::impl(*memory)->bounds;
       packed_.buffer_bytes += memory->size();
-      packed_.small_buffers &=
-          Access::impl(*memory)->size <= codegen::LaunchFacts::small_buffer_bytes;
     } else if (const auto* raw = std::get_if<Pointer>(&value.held())) {
       check(*raw);
       address = reinterpret_cast<std::uintptr_t>(raw->address);
-      if (address != 0) reach.end = UINTPTR_MAX;
-      packed_.small_buffers &= address == 0;
+      if (address != 0) reach.bounds = &anywhere;
     } else {
       fail(errc::invalid, "expected memory, got {}", program::describe(value));
     }
-    if (parameter.element && (address & (size_of(*parameter.element) - 1)) != 0)
-      fail(errc::invalid, "the address {:#x} is not aligned for {}", address,
-           to_string(*parameter.element));
+    check_alignment(parameter, index, address);
 
-    if (address % codegen::LaunchFacts::pointer_alignment == 0) packed_.aligned_pointers |= bit;
+    packed_.small_buffers &= reach.bounds->size() <= LaunchFacts::small_buffer_bytes;
+    if (address % LaunchFacts::pointer_alignment == 0) packed_.aligned_pointers |= bit;
     if (bit == 0)
       too_many_pointers_ = true;
     else
@@ -115,13 +152,13 @@ private:
       const Reach& a = reaches_[i];
       all |= a.bit;
       for (const Reach& b : std::span(reaches_.data(), i))
-        if ((a.written || b.written) && a.begin < b.end && b.begin < a.end)
-          aliased |= a.bit | b.bit;
+        if ((a.written || b.written) && a.bounds->may_overlap(*b.bounds)) aliased |= a.bit | b.bit;
     }
     return all & ~aliased;
   }
 
   const Device& device_;
+  const FrozenKernel& kernel_;
   PackedArguments packed_;
   std::array<Reach, 64> reaches_;
   std::size_t pointers_ = 0;
@@ -146,7 +183,7 @@ PackedArguments pack_arguments(SpecializedKernel& code, std::span<const Value> a
   const std::vector<Parameter>& parameters = kernel.info.parameters;
   if (arguments.size() != code.info().parameters.size())
     fail_on_count(code.info(), arguments.size());
-  Packer packer(code.device());
+  Packer packer(code.device(), kernel);
   if (kernel.has_variables)
     packer.pack(parameters.back(), arguments.size(), code.variables(),
                 block + kernel.block.offsets.back());
@@ -160,7 +197,7 @@ PackedArguments pack_arguments(SpecializedKernel& code, std::span<const Value> a
            parameter.layout.spelling, error.what());
     }
   }
-  return packer.finish(kernel.traits);
+  return packer.finish();
 }
 
 } // namespace specfold::runtime

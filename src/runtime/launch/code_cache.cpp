@@ -140,7 +140,7 @@ ExecutablePtr find_or_compile(backend::Device& device, const codegen::Request& r
                               const cache::Key& digest) {
   // A forked child must not find a promise that no thread of its own will keep.
   std::optional<DelayFork> delay;
-  if (device.info().backend == Backend::cpu) delay.emplace();
+  if (device.info().abilities.survives_fork) delay.emplace();
 
   const MemoryCache::Key key(&device, key_of(device, request, digest));
   std::promise<Code> promise;

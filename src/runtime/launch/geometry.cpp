@@ -158,7 +158,7 @@ Geometry plan(const NdRange& range, const FrozenKernel& kernel, const backend::D
   if (kernel.traits.observes_groups || kernel.info.required_group_size) return geometry;
   if (wastes_lanes(geometry))
     choose_group(geometry, kernel, device, max_group_size);
-  else if (device.info().backend == Backend::cpu && !kernel.traits.synchronizes)
+  else if (device.info().abilities.vectorizes && !kernel.traits.synchronizes)
     merge_narrow_groups(geometry);
   return geometry;
 }

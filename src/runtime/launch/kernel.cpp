@@ -31,7 +31,9 @@ codegen::LaunchFacts without_promises(const codegen::LaunchFacts& facts) {
 } // namespace
 
 FrozenKernel::FrozenKernel(const program::KernelSource& source)
-    : KernelCode(source), block(info), folded(folded_positions(source.options, info)) {}
+    : KernelCode(source),
+      alignments(spirv::pointer_alignments(module, module.entry_points().front())), block(info),
+      folded(folded_positions(source.options, info)) {}
 
 SpecializedKernel::SpecializedKernel(Device device, program::KernelSource source,
                                      std::shared_ptr<VariableStore> variables)
@@ -103,9 +105,9 @@ const SpecializedKernel::Variant& SpecializedKernel::obtain(Variant wanted) {
 std::shared_ptr<const backend::Executable> SpecializedKernel::build(const Variant& variant) {
   const FrozenKernel& kernel = frozen();
   backend::Device& device = backend_of(device_);
-  const bool on_cpu = device.info().backend == Backend::cpu;
+  const bool vectorizes = device.info().abilities.vectorizes;
   codegen::Request request{kernel.module, kernel.info, kernel.traits, variant.facts,
-                           on_cpu ? source_.options.vector_width : 0};
+                           vectorizes ? source_.options.vector_width : 0};
   try {
     if (variant.folded_bits.empty()) return find_or_compile(device, request, kernel.digest);
     request.module = fold_parameters(kernel.module, kernel.folded, variant.folded_bits);

@@ -3,6 +3,7 @@
 #include "program/kernel_code.hpp"
 #include "runtime/access.hpp"
 #include "runtime/launch/variables.hpp"
+#include "spirv/alignment.hpp"
 
 #include <list>
 
@@ -12,6 +13,7 @@ namespace specfold::runtime {
 struct FrozenKernel : program::KernelCode {
   explicit FrozenKernel(const program::KernelSource& source);
 
+  spirv::PointerAlignments alignments;
   codegen::ArgumentBlock block;
   std::vector<std::size_t> folded; ///< The positions of parameters to compile in.
 };

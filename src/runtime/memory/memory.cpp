@@ -1,14 +1,21 @@
 #include "runtime/access.hpp"
 #include "runtime/commands/in_flight.hpp"
+#include "runtime/memory/table.hpp"
 #include "support/fail.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace specfold {
 namespace {
 
 using runtime::Allocation;
+using runtime::AllocationTable;
 using runtime::backend_of;
+using runtime::Bounds;
+
+/// Of whatever a back end allocates.
+constexpr std::size_t usual_alignment = 128;
 
 void* allocate_or_reclaim(const Device& device, std::size_t bytes, MemoryKind kind) {
   try {
@@ -28,36 +35,51 @@ std::string_view to_string(MemoryKind kind) noexcept {
   return names[static_cast<std::size_t>(kind)];
 }
 
-Memory::Memory(const Device& device, std::size_t bytes, MemoryKind kind) : size_(bytes) {
+Memory::Memory(const Device& device, std::size_t bytes, MemoryKind kind)
+    : Memory(device, bytes, kind, usual_alignment) {}
+
+Memory::Memory(const Device& device, std::size_t bytes, MemoryKind kind, std::size_t alignment)
+    : size_(bytes) {
   const DeviceInfo& info = device.info();
-  if (bytes > info.max_allocation_bytes)
-    fail(errc::memory_allocation, "cannot allocate {} bytes on {}: its limit is {}", bytes, info.id,
+  if (!std::has_single_bit(alignment))
+    fail(errc::invalid, "the alignment {} is not a power of two", alignment);
+  const std::size_t slack = alignment - std::min(alignment, usual_alignment);
+  if (bytes > info.max_allocation_bytes || slack > info.max_allocation_bytes - bytes)
+    fail(errc::memory_allocation, "cannot allocate {} bytes{} on {}: its limit is {}", bytes,
+         slack == 0 ? "" : fmt::format(" aligned to {}", alignment), info.id,
          info.max_allocation_bytes);
   // An empty allocation still has an address of its own.
-  const std::size_t held = std::max<std::size_t>(bytes, 1);
-  data_ = allocate_or_reclaim(device, held, kind);
-  std::shared_ptr<void> owner(data_, [impl = &backend_of(device), held, kind](void* address) {
-    if (!impl->lost_to_fork()) impl->release(address, held, kind);
-  });
+  const std::size_t held = std::max<std::size_t>(bytes, 1) + slack;
+  auto* block = static_cast<std::byte*>(allocate_or_reclaim(device, held, kind));
+  data_ = block + (-reinterpret_cast<std::uintptr_t>(block) % alignment);
+  const Bounds bounds = Bounds::of(data_, bytes, Bounds::Origin::ours);
+  std::shared_ptr<void> owner(
+      block, [impl = &backend_of(device), start = bounds.begin, held, kind](void* address) {
+        AllocationTable::instance().remove(start);
+        if (!impl->lost_to_fork()) impl->release(address, held, kind);
+      });
   impl_ = std::make_shared<const Allocation>(
-      Allocation{device, kind, MemoryAccess::read_write, bytes, std::move(owner)});
+      Allocation{device, kind, MemoryAccess::read_write, bounds, std::move(owner)});
+  AllocationTable::instance().add(impl_);
 }
 
-Memory Memory::wrap(const Device& device, void* data, std::size_t bytes,
-                    std::shared_ptr<const void> owner, MemoryAccess access) {
-  std::optional<MemoryKind> kind = MemoryKind::device;
-  if (bytes != 0) {
-    const backend::Device& impl = backend_of(device);
-    const bool wraps = bytes > UINTPTR_MAX - reinterpret_cast<std::uintptr_t>(data);
-    kind = data == nullptr || wraps ? std::nullopt : impl.kind_of(data);
-    if (!kind || !impl.kind_of(static_cast<std::byte*>(data) + (bytes - 1)))
-      fail(errc::invalid, "{} cannot reach the {} bytes at {}", device.info().id, bytes, data);
-  } else if (device.info().backend == Backend::cpu) {
-    kind = MemoryKind::host;
-  }
-  return {std::make_shared<const Allocation>(
-              Allocation{device, *kind, access, bytes, std::move(owner)}),
-          data, bytes};
+std::optional<Memory> Memory::find(const void* address) {
+  runtime::AllocationPtr found =
+      AllocationTable::instance().find(reinterpret_cast<std::uintptr_t>(address));
+  if (!found || runtime::Access::impl(found->device)->lost_to_fork()) return std::nullopt;
+  const Bounds bounds = found->bounds;
+  return Memory(std::move(found), reinterpret_cast<void*>(bounds.begin), bounds.size());
+}
+
+void* Memory::detach() const {
+  if (!AllocationTable::instance().keep(impl_))
+    fail(errc::invalid, "the memory at {} is borrowed, or has been freed", data_);
+  return reinterpret_cast<void*>(impl_->bounds.begin);
+}
+
+void Memory::free(const void* start) {
+  if (!AllocationTable::instance().take(reinterpret_cast<std::uintptr_t>(start)))
+    fail(errc::invalid, "no allocation starts at {}, or a handle owns it", start);
 }
 
 MemoryKind Memory::kind() const noexcept { return impl_->kind; }
