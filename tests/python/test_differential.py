@@ -1,40 +1,63 @@
-"""A sample of the differential tester's cases. Every device must agree with one-lane CPU code."""
+"""A sample of the differential tester's cases. Every device must agree with the kernels as C."""
 
-import functools
+import contextlib
+from dataclasses import replace
 
 import pytest
-from differential.compare import (
-    BATCH,
-    ONE_LANE,
-    Way,
-    difference,
-    optimization_level,
-    vectorized_ways,
-)
-from differential.kernels import generate, source_of
+from differential import markup, oracle
+from differential.cases import BATCH, OPTIONS, generate, optimization_level, source_of
+from differential.tester import Tester
 
-BATCHES = 12
-DRIVER_BATCHES = 3  # OpenCL drivers take ten times as long to compile.
+BATCHES = [2, 3]  # The second is compiled at -O0.
 
 
-@functools.cache
-def cases_of(batch):
-    return [generate(seed) for seed in range(batch * BATCH, (batch + 1) * BATCH)]
+@pytest.fixture(scope="module")
+def compiler():
+    return oracle.Compiler()
 
 
-@pytest.mark.parametrize("batch", range(BATCHES))
-def test_generated_kernels_agree(device, opencl, batch):
-    if device.backend == "opencl" and batch % (BATCHES // DRIVER_BATCHES + 1):
-        pytest.skip("a driver takes only some of the cases")
-    cases = cases_of(batch)
-    bundle = opencl(source_of(cases), optimization_level(batch * BATCH), ("-w",))
-    faults, vectorized = [], 0
-    for launch in (case.launch for case in cases):
-        expected, _ = ONE_LANE.run(bundle, launch)
-        for way in vectorized_ways(launch.seed) if device.backend == "cpu" else [Way(device.id)]:
-            got, width = way.run(bundle, launch)
-            vectorized += way == Way("cpu") and width > 1
-            if fault := difference(got, expected):
-                faults.append(f"case {launch.seed} on {way}: {fault}")
+@pytest.fixture
+def check(device, opencl, compiler):
+    def check(cases, level=2, patience=30):
+        [module] = opencl(source_of(cases), level, OPTIONS).to_spirv()
+        with contextlib.closing(Tester([device.id], compiler, patience)) as tester:
+            return tester.check(cases, module.binary)
+
+    return check
+
+
+def with_statement(case, opencl, c):
+    """The case with a last statement that the device and the oracle read differently."""
+    body = case.marked.removesuffix("}\n")
+    return replace(case, marked=f"{body}{markup.either(opencl, c)}\n}}\n")
+
+
+@pytest.mark.parametrize("batch", BATCHES)
+def test_generated_kernels_agree(device, check, batch):
+    seeds = range(batch * BATCH, (batch + 1) * BATCH)
+    tally = check([generate(seed) for seed in seeds], optimization_level(seeds[0]))
+    faults = tally.details()
     assert not faults, "\n".join([*faults, "See: python -m differential reduce CASE"])
-    assert device.backend != "cpu" or vectorized >= 0.7 * BATCH
+    assert device.backend != "cpu" or tally.counts["vectorized"] >= 0.7 * BATCH
+
+
+def test_large_cases_reach_the_code_for_large_launches(device, check):
+    if device.backend == "opencl":
+        pytest.skip("a driver has its own code generator")
+    cases = [case for case in map(generate, range(4 * BATCH, 7 * BATCH)) if case.launch.is_large]
+    tally = check(cases)
+    assert not tally.details()
+    for path in ["streamed", "prefetched"] if device.backend == "cpu" else ["coarsened"]:
+        assert tally.counts[path] > 0
+
+
+def test_a_wrong_value_and_a_hang_are_findings_and_the_run_goes_on(device, check):
+    if device.backend != "cpu":
+        pytest.skip("a kernel that never ends would hold up the device's other tests")
+    wrong = with_statement(generate(1), "result[me] += 1;", "")
+    endless = with_statement(generate(2), "for (volatile int going = 1; going;);", "")
+    tally = check([wrong, endless, generate(3)], patience=1.5)
+    assert [seed for seed, _, _ in tally.findings] == [1, 2]
+    assert tally.findings[0][2].startswith("result[")
+    assert tally.findings[1][2] == "hung"
+    assert tally.counts["general"] == 3

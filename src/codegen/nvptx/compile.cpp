@@ -116,6 +116,7 @@ private:
     if (llvm::Instruction* copy = lower_work_items(kernel, request_.facts, plan, shape_)) {
       passes_.run(module_, "function(mergereturn)");
       interleave(kernel, *copy, plan.coarsening.copies);
+      llvm_host::dump(log_, "interleave", module_);
     }
     passes_.run(module_, clean_up);
     llvm_host::dump(log_, "coarsen", module_);

@@ -1,1 +1,1 @@
-"""Generates race-free kernels from seeds, and compares what different compilers make of them."""
+"""Generates race-free kernels from seeds, and compares devices with the same kernels as plain C."""

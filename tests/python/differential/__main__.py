@@ -1,62 +1,60 @@
 """Long runs of the differential tester. From tests/python: python -m differential --help"""
 
 import argparse
-import contextlib
+import itertools
 import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
+from queue import SimpleQueue
 
 import specfold as sf
 
-from . import markup
-from .compare import BATCH, optimization_level
-from .kernels import Case, generate, source_of
-from .tester import Tester
+from . import markup, oracle
+from .cases import BATCH, SHARES, Case, family_of, generate, optimization_level, source_of
+from .tester import PATIENCE, Tally, Tester
+
+PROGRESS = 2000  # Cases between summaries.
 
 
-def to_spirv(cases: list[Case]) -> bytes:
-    level = optimization_level(cases[0].launch.seed)
-    [module] = sf.load_source(source_of(cases), [f"-O{level}", "-w"]).to_spirv()
-    return module.binary
+def batches_of(options: argparse.Namespace) -> list[list[int]]:
+    seeds = range(options.first, options.first + options.count)
+    chosen = (seed for seed in seeds if family_of(seed) in options.family)
+    return [list(batch) for _, batch in itertools.groupby(chosen, lambda seed: seed // BATCH)]
 
 
-def compile_cases(cases: list[Case]) -> list[tuple[Case, bytes]]:
-    """Leaves out the cases that clang cannot compile."""
-    try:
-        spirv = to_spirv(cases)
-        return [(case, spirv) for case in cases]
-    except sf.Error as error:
-        if len(cases) == 1:
-            print(f"{cases[0].launch.seed}: not compiled: {str(error)[:300]!r}", flush=True)
-            return []
-        return compile_cases(cases[: len(cases) // 2]) + compile_cases(cases[len(cases) // 2 :])
+def run(testers: list[Tester], batches: list[list[int]]) -> int:
+    idle: SimpleQueue[Tester] = SimpleQueue()
+    for tester in testers:
+        idle.put(tester)
 
+    def check(seeds):
+        tester = idle.get()
+        try:
+            return tester.check([generate(seed) for seed in seeds])
+        finally:
+            idle.put(tester)
 
-def run_seeds(tester: Tester, seeds: range) -> int:
-    counts = tester.counts
-    for start in range(seeds.start // BATCH * BATCH, seeds.stop, BATCH):
-        cases = [generate(seed) for seed in range(start, start + BATCH) if seed in seeds]
-        compiled = compile_cases(cases)
-        counts.update({"run": len(compiled), "not compiled": len(cases) - len(compiled)})
-        for case, spirv in compiled:
-            faults = tester.check(spirv, case.launch)
-            counts["mismatched"] += bool(faults)
-            for way, fault in faults.items():
-                print(f"{case.launch.seed}: {way}: {fault}", flush=True)
-        if (start + BATCH) % 100 == 0 or start + BATCH >= seeds.stop:
-            print(", ".join(f"{count} {what}" for what, count in counts.items()), flush=True)
-    return int(counts["mismatched"] > 0)
+    total = Tally()
+    with ThreadPoolExecutor(len(testers)) as pool:
+        for done, tally in enumerate(pool.map(check, batches), 1):
+            total.add(tally)
+            for line in tally.details():
+                print(line, flush=True)
+            if done % (PROGRESS // BATCH) == 0 or done == len(batches):
+                print(total, flush=True)
+    return int(bool(total.findings))
 
 
 def reduce(tester: Tester, case: Case) -> Case:
     """Simplifies one piece after another for as long as the case goes wrong in the same ways."""
-    faults = tester.check(to_spirv([case]), case.launch)
-    if not faults:
-        sys.exit("This case does not fail.")
 
-    def still_fails(candidate):
-        with contextlib.suppress(sf.Error):
-            return tester.check(to_spirv([candidate]), case.launch).keys() >= faults.keys()
+    def failing_ways(candidate):
+        return {way for _, way, _ in tester.check([candidate]).findings}
+
+    if not (ways := failing_ways(case)):
+        sys.exit("This case does not fail.")
 
     at = 0
     while at < len(pieces := markup.pieces(case.marked)):
@@ -64,40 +62,63 @@ def reduce(tester: Tester, case: Case) -> Case:
         before, after = case.marked[:start], case.marked[end:]
         forms = markup.simpler_forms(case.marked[start:end])
         candidates = (replace(case, marked=before + form + after) for form in forms)
-        if simpler := next(filter(still_fails, candidates), None):
+        if simpler := next((each for each in candidates if failing_ways(each) >= ways), None):
             case = simpler
         else:
             at += 1
-    for way, fault in tester.check(to_spirv([case]), case.launch).items():
-        print(f"// {way}: {fault}")
+    for line in tester.check([case]).details():
+        print(f"// {line}")
     return case
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser("python -m differential")
-    parser.add_argument("command", choices=["run", "show", "reduce"])
-    parser.add_argument("seed", type=int, nargs="?", default=0, help="the first or only case")
-    parser.add_argument("--cases", type=int, default=1000, help="how many to run")
-    parser.add_argument(
-        "--against",
-        nargs="*",
-        metavar="DEVICE",
-        help="the devices to compare the CPU with; the default is all. Of OpenCL drivers, each is "
-        "asked only where those before it disagree with us",
-    )
-    options = parser.parse_args()
-    os.environ["SPECFOLD_CACHE"] = "off"
+def show(case: Case, as_c: bool) -> None:
+    print(f"// -O{optimization_level(case.launch.seed)}, {case.launch}")
+    for buffer in case.launch.buffers:
+        print(f"// {buffer.name}: {buffer.given} of {buffer.allocation} {buffer.allocated}")
+    print(oracle.source_of([case]) if as_c else source_of([case]), end="")
 
-    case = generate(options.seed)
-    if options.command != "show":
-        if options.against is None:
-            options.against = [device.id for device in sf.devices() if device.backend != "cpu"]
-        tester = Tester(options.against)
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser("python -m differential")
+    add = parser.add_argument
+    add("command", choices=["run", "show", "reduce", "compile"])
+    add("seed", type=int, nargs="?", default=0, help="the first or only case")
+    add("--first", type=int, help="the same as the seed")
+    add("--count", "--cases", type=int, default=1000, help="how many seeds to go through")
+    add("--family", nargs="+", choices=SHARES, default=SHARES, help="skip the other families")
+    add("--device", default="cpu")
+    add("--against", nargs="+", default=[], metavar="DEVICE", help="further devices")
+    add("--jobs", type=int, default=len(os.sched_getaffinity(0)))
+    add("--patience", type=float, default=PATIENCE, help="processor seconds that make a hang")
+    add("--spirv-folder", type=Path, help="keeps modules; `compile` fills it for another machine")
+    add("--as-c", action="store_true", help="show the oracle's source")
+    options = parser.parse_args()
+    if options.first is None:
+        options.first = options.seed
+    return options
+
+
+def main() -> int:
+    options = parse_options()
+    if options.command == "show":
+        show(generate(options.first), options.as_c)
+        return 0
+
+    devices = [sf.Device(name).id for name in [options.device, *options.against]]
+    settings = (devices, oracle.Compiler(), options.patience, options.spirv_folder)
+    testers = [Tester(*settings) for _ in range(max(options.jobs, 1))]
+    try:
         if options.command == "run":
-            return run_seeds(tester, range(options.seed, options.seed + options.cases))
-        case = reduce(tester, case)
-    print(f"// -O{optimization_level(options.seed)}, {case.launch}\n{source_of([case])}", end="")
-    return 0
+            return run(testers, batches_of(options))
+        if options.command == "reduce":
+            show(reduce(testers[0], generate(options.first)), options.as_c)
+        else:
+            for seeds in batches_of(options):
+                testers[0].compile([generate(seed) for seed in seeds])
+        return 0
+    finally:
+        for tester in testers:
+            tester.close()
 
 
 if __name__ == "__main__":

@@ -1,14 +1,24 @@
-"""Runs a case in several ways and tells which disagree."""
+"""Runs a case on a device, and tells how it differs from the oracle."""
 
+import contextlib
+import os
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
-
-import numpy as np
 
 import specfold as sf
 
-from .launch import Launch, Memory
+from . import oracle
+from .cases import RARE
+from .launch import Launch
 
-BATCH = 20  # Consecutive seeds that share a module.
+# What a stage's dump holds if the code generator took a path that is meant for large launches.
+SIGNS = {
+    "streamed": ("*-entry.ll", "!nontemporal"),
+    "prefetched": ("*-entry.ll", "@llvm.prefetch"),
+    "coarsened": ("*-interleave.ll", "define"),
+}
 
 
 class Way(NamedTuple):
@@ -16,33 +26,68 @@ class Way(NamedTuple):
     vector_width: int = 0
     fold: tuple[str, ...] = ()
 
-    def run(self, bundle: sf.InputBundle, launch: Launch) -> tuple[Memory, int]:
-        queue = sf.Queue(self.device)
-        return launch.run(queue, bundle, vector_width=self.vector_width, fold=self.fold)
+    @property
+    def is_driver(self) -> bool:
+        return self.device.startswith("opencl")
 
     def __str__(self) -> str:
         width = f" at width {self.vector_width}" if self.vector_width else ""
         return self.device + width + " with folded arguments" * bool(self.fold)
 
 
-ONE_LANE = Way("cpu", 1)
+class Outcome(NamedTuple):
+    fault: str | None
+    reached: tuple[str, ...] = ()
 
 
-def vectorized_ways(seed: int) -> list[Way]:
-    """Compiling is the whole cost, so only every third case gets a second width."""
-    if seed % 3:
-        return [Way("cpu")]
-    fold = ("few", "almost_wraps") if seed % 5 == 0 else ()
-    return [Way("cpu"), Way("cpu", [2, 4, 8, 16, 32, 64][seed // 3 % 6], fold)]
+def ways_on(device: str, launch: Launch) -> list[Way]:
+    """Compiling is the whole cost, so a case runs once, and one in eleven in a second way."""
+    usual, turn = Way(device), launch.seed // 11
+    if usual.is_driver:
+        return [usual] if launch.features.isdisjoint(RARE) and not launch.is_large else []
+    if launch.seed % 11:
+        return [usual]
+    fold = ("few", "almost_wraps", "wide", "zero") if turn % 3 == 0 else ()
+    width = [1, 2, 4, 8, 16, 32, 64][turn % 7] if device == "cpu" else 0
+    if "sub-groups" in launch.features:
+        width = 0
+    other = Way(device, width, fold)
+    return [other] if launch.is_large or other == usual else [usual, other]
 
 
-def optimization_level(seed: int) -> int:
-    return 0 if seed // BATCH % 4 == 3 else 2
+@contextlib.contextmanager
+def watch_compiler(reached: list[str]) -> Iterator[None]:
+    if "SPECFOLD_DUMP" in os.environ:  # The user wants the files.
+        yield
+        return
+    with tempfile.TemporaryDirectory(prefix="specfold-dump-") as folder:
+        os.environ["SPECFOLD_DUMP"] = folder
+        try:
+            yield
+        finally:
+            del os.environ["SPECFOLD_DUMP"]
+        for name, (pattern, sign) in SIGNS.items():
+            if any(sign in path.read_text() for path in Path(folder).glob(pattern)):
+                reached.append(name)
 
 
-def difference(got: Memory, expected: Memory) -> str | None:
-    for name, values in got.items():
-        if len(wrong := np.flatnonzero(values != expected[name])):
-            at = wrong[0]
-            return f"{name}[{at}] is {values[at]}, not {expected[name][at]} ({len(wrong)} differ)"
-    return None
+def compare(way: Way, bundle: sf.InputBundle, library: str, launch: Launch) -> Outcome:
+    queue, memory, reached = sf.Queue(way.device), launch.memory(), []
+    owners = [buffer for buffer in launch.buffers if not buffer.alias_of]
+    # Of another library's memory, specfold sees the view alone.
+    in_numpy = way.device == "cpu" and "views" in launch.features and launch.seed % 2 == 0
+    arrays = {buffer.name: buffer.place(queue, memory[buffer.name], in_numpy) for buffer in owners}
+    arguments = [arrays[b.allocation][b.within_allocation(b.given)] for b in launch.buffers]
+    arguments += [sf.Local(4 * launch.members)] * launch.has_local + launch.scalars
+
+    values = {name: value for name, value in launch.constants.items() if name in bundle.constants}
+    with watch_compiler(reached) if launch.is_large else contextlib.nullcontext():
+        built = bundle.build(queue.device, values, vector_width=way.vector_width, fold=way.fold)
+        kernel = built[launch.kernel_name]
+        queue.launch(kernel, arguments, launch.size, launch.group, offset=launch.offset).wait()
+    report = kernel.report
+    reached += ["vectorized"] * (way.device == "cpu" and report.vector_width > 1)
+
+    oracle.run(library, launch, memory, report.sub_group_size)
+    faults = (buffer.difference(arrays[buffer.name], memory[buffer.name]) for buffer in owners)
+    return Outcome(next(filter(None, faults), None), tuple(reached))

@@ -7,14 +7,19 @@ from random import Random
 from typing import NamedTuple
 
 from . import markup
-from .launch import DTYPES, INPUTS, MAX_ITEMS, MAX_OFFSET, MAX_TRIPS, REACH, Launch
+from .launch import MAX_OFFSET, MAX_TRIPS, Launch
+from .memory import DTYPES
 
 INTEGERS = [*DTYPES, "int", "uint", "int", "uint"]
 PRIVATE_SIZE = 8
 MAX_DEPTH = 3
 
+INPUTS = {"in8": "char", "in16": "ushort", "in32": "uint", "in64": "long"}
+REACH = 4096  # An input may be indexed from -REACH to REACH - 1.
+FLAT = 256  # Entries of `flat`, which are equal and not zero.
+DISTANT = 3 << 30  # The first index of `distant` that holds data.
+
 HELPERS = """\
-#include <specfold/constant.h>
 SPECFOLD_CONSTANT(int, trips, 1);
 SPECFOLD_CONSTANT(ulong, salt, 2);
 SPECFOLD_CONSTANT(bool, enabled, false);
@@ -39,8 +44,11 @@ class Index(NamedTuple):
 
 
 class Expressions:
-    def __init__(self, random: Random, launch: Launch, features: set[str]) -> None:
-        self.random, self.launch, self.features = random, launch, features
+    near = "me"  # A number of the work-item that is small enough to index any input.
+
+    def __init__(self, random: Random, launch: Launch) -> None:
+        self.random, self.launch = random, launch
+        self.sees_groups = launch.group is not None
         self.variables = {f"v{i}": random.choice(INTEGERS) for i in range(random.randint(2, 5))}
         self.uniforms = {f"u{i}": random.choice(INTEGERS) for i in range(2)}
         self.element = random.choice(["uchar", "ushort", "uint", "uint", "ulong"])
@@ -54,7 +62,7 @@ class Expressions:
         return option() if callable(option) else option
 
     def uses(self, feature: str) -> bool:
-        return feature in self.features
+        return feature in self.launch.features
 
     def chance(self, probability: float) -> bool:
         return self.random.random() < probability
@@ -64,7 +72,7 @@ class Expressions:
 
     def position(self, uniform: bool) -> Index:
         d, depth = self.dimension(), self.random.randrange(MAX_DEPTH)
-        has_groups = self.launch.group is not None
+        has_groups = self.sees_groups
         shared = [
             Index("few", 0, MAX_TRIPS),
             Index("trips()", 0, MAX_TRIPS),
@@ -78,7 +86,7 @@ class Expressions:
         offset = f" - get_global_offset({d})" if self.launch.starts_far else ""
         own = Index(f"(int)(get_global_id({d}){offset})", 0, self.launch.size[d] + MAX_OFFSET)
         return self.choose(
-            *[own, own, Index("me", 0, MAX_ITEMS), Index(f"i{depth}", 0, MAX_TRIPS + 2)],
+            *[own, own, Index("me", 0, self.launch.items), Index(f"i{depth}", 0, MAX_TRIPS + 2)],
             has_groups and Index(f"(int)get_local_id({d})", 0, self.launch.group[d]),
             lambda: self.choose(*shared),
         )
@@ -137,6 +145,10 @@ class Expressions:
 
     def load(self, uniform: bool, depth: int) -> str:
         name = self.random.choice([*INPUTS, "in32"])
+        if self.uses("distances") and self.chance(0.3):
+            # The index fits 32 bits, but not as a signed number.
+            at = f"{self.value('uint', uniform, depth - 1)} % {REACH}"
+            return f"distant[{DISTANT}U + (uint)zero + {at}]"
         if self.chance(0.8):
             return f"{name}[{self.subscript(uniform, depth)}]"
         # The lanes that fail the test would fault if they loaded.
@@ -167,11 +179,18 @@ class Expressions:
             self.cells and self.choose(*self.cells),
             self.uses("floats") and "(long)real",
             self.uses("pointers") and "*cursor",
-            self.uses("vectors") and f"lanes.s{self.random.randrange(self.length)}",
+            self.uses("vectors") and self.lane_of_vector(self.random.randrange(self.length)),
+            self.uses("sub-groups")
+            and self.choose(
+                "get_sub_group_id()", "get_sub_group_local_id()", "get_sub_group_size()"
+            ),
             depth > 0 and self.uses("vectors") and (lambda: f"lanes[{small(self.length)}]"),
             depth > 0 and self.uses("arrays") and (lambda: f"own.cell[{small(PRIVATE_SIZE)}]"),
             self.uses("tiles") and (lambda: f"tile[{self.tile_index()}]"),
         )
+
+    def lane_of_vector(self, lane: int) -> str:
+        return markup.either(f"lanes.s{lane}", f"lanes[{lane}]")
 
     def tile_index(self) -> str:
         return self.choose(
@@ -204,22 +223,26 @@ class Expressions:
                 lambda: f"{divisor} > 0 ? {operand()} {sign} {divisor} : 5",
             )
 
+        def shift():
+            if self.chance(0.5):
+                return markup.operator("shift_right", operand(), ">>", operand())
+            unsigned = operand(self.choose("uint", "ulong"))
+            return markup.operator("shift_left", unsigned, "<<", self.choose(operand, "3"))
+
         def builtin():
+            saturate = markup.either(f"convert_{type_name}_sat(", f"saturate({type_name}, ")
             of_two = ["min", "max", "add_sat", "sub_sat", "mul_hi", "rotate", "hadd"]
             return self.choose(
                 lambda: f"{self.choose(*of_two)}({operand()}, {operand()})",
                 lambda: f"{self.choose('clz', 'popcount')}({operand()})",
-                lambda: f"convert_{type_name}_sat({operand(self.choose(*INTEGERS))})",
+                lambda: f"{saturate}{operand(self.choose(*INTEGERS))})",
             )
 
         return self.choose(
             wrapping,
             wrapping,
             lambda: f"{operand()} {self.choose(*'&|^^')} {operand()}",
-            lambda: self.choose(
-                lambda: f"{operand()} >> {operand()}",
-                lambda: f"{operand(self.choose('uint', 'ulong'))} << {self.choose(operand, '3')}",
-            ),
+            shift,
             lambda: f"{self.condition(uniform, depth - 1)} ? {operand()} : {operand()}",
             division,
             self.uses("builtins") and builtin,
@@ -255,24 +278,39 @@ class Expressions:
         )
         return f"({markup.value(f'({text})')})"
 
+    def splat(self, scalar: str) -> str:
+        return f"{markup.either(f'({self.vector})(', f'splat({self.vector}, ')}{scalar})"
+
     def vector_value(self, depth: int = 2) -> str:
         def operand():
             return self.vector_value(depth - 1)
 
-        swizzle = "".join(str(self.random.randrange(self.length)) for _ in range(self.length))
-        name = self.choose(*INPUTS)
+        def swizzle():
+            order = [str(self.random.randrange(self.length)) for _ in range(self.length)]
+            listed = ", ".join(f"lanes[{lane}]" for lane in order)
+            return markup.either(f"lanes.s{''.join(order)}", f"(({self.vector}){{{listed}}})")
+
+        def load():
+            start = f"{self.choose(*INPUTS)} + {self.position(True).text} % 8"
+            where = f"{self.choose('0', self.near, 'few')}, {start}"
+            return markup.either(
+                f"convert_{self.vector}(vload{self.length}({where}))",
+                f"load_lanes({self.vector}, {self.length}, {where})",
+            )
+
+        def choice():
+            test = f"{operand()} < {operand()}"
+            return markup.operator("choose_lanes", test, "?", operand(), ":", operand())
+
         if depth == 0 or self.chance(0.3):
             return self.choose(
                 "lanes",
-                f"lanes.s{swizzle}",
-                lambda: f"({self.vector})({self.value(self.element, self.chance(0.3), 1)})",
-                lambda: (
-                    f"convert_{self.vector}(vload{self.length}"
-                    f"({self.choose('0', 'me', 'few')}, {name} + {self.position(True).text} % 8))"
-                ),
+                swizzle,
+                lambda: self.splat(self.value(self.element, self.chance(0.3), 1)),
+                load,
             )
         return self.choose(
             lambda: f"({operand()} {self.choose(*'+-^|')} {operand()})",
-            lambda: f"({operand()} < {operand()} ? {operand()} : {operand()})",
-            lambda: f"max({operand()}, {operand()})",
+            choice,
+            lambda: f"{markup.either('max', 'max_lanes')}({operand()}, {operand()})",
         )

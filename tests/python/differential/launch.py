@@ -1,95 +1,113 @@
-"""The geometry and data of a case, and the limits that generated kernels rely on."""
+"""The geometry and arguments of a case, and the limits that generated kernels rely on."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from random import Random
 
 import numpy as np
 
-import specfold as sf
+from .memory import Buffer, Memory
 
-Memory = dict[str, np.ndarray]
-
-MAX_ITEMS = 512
+MAX_ITEMS = 512  # Of a small launch.
 MAX_GROUP = 128
 MAX_OFFSET = 300
 MAX_TRIPS = 7
-REACH = 4096  # An input may be indexed from -REACH to REACH - 1.
-ROW = 4 * MAX_ITEMS  # Elements in each row of an output.
-ROWS = 4
-COUNTERS = 8  # For each kind of atomic operation.
+SCALARS = "int few, uint almost_wraps, ulong wide, char narrow, int zero"
 
-INPUTS = {"in8": "char", "in16": "ushort", "in32": "uint", "in64": "long"}
-OUTPUTS = {"out8": "uchar", "out16": "short", "out32": "uint", "out64": "ulong", "alias": "uint"}
-DTYPES = {"char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2"}
-DTYPES |= {"int": "i4", "uint": "u4", "long": "i8", "ulong": "u8"}
+# Each has 2^20 work-items or a few more. Most extents are prime.
+LARGE_SIZES = [(1048583,), (1200007,), (1 << 20,), (1050011,)]
+LARGE_SIZES += [(1031, 1021), (1024, 1024), (4099, 257), (257, 4099), (67, 15661), (17, 61703)]
+LARGE_SIZES += [(101, 103, 107), (128, 128, 64), (1031, 31, 37)]
+LARGE_GROUPS = {
+    1: [(32,), (64,), (100,), (128,), (256,)],
+    2: [(8, 8), (16, 16), (32, 8), (64, 1), (64, 4), (128, 2), (7, 5)],
+    3: [(4, 4, 4), (32, 4, 2), (64, 2, 1), (16, 16, 1)],
+}
 
-PARAMETERS = ", ".join(
-    [
-        "global ulong* result",
-        *(f"global const {element}* {name}" for name, element in INPUTS.items()),
-        *(f"global {element}* {name}" for name, element in OUTPUTS.items()),
-        "global const int* shuffled, global uint* counters, global uint* slices",
-        "int few, uint almost_wraps, ulong wide, char narrow",
-    ]
-)
+Extents = tuple[int, ...]
 
 
-@dataclass(frozen=True)
+def small_range(random: Random) -> tuple[Extents, Extents]:
+    dimensions = random.choice([1, 1, 1, 2, 2, 3])
+    extents = [1, 2, 3, 4, 5, 7, 8, 8, 12, 16, 16, 17, 24, 31, 32, 33, 48, 64, 64, 100, 128]
+    while True:
+        group = tuple(random.choice(extents) for _ in range(dimensions))
+        size = tuple(extent * random.choice([1, 2, 3, 5]) for extent in group)
+        fits = math.prod(group) <= MAX_GROUP and (dimensions == 1 or group[-1] <= 64)
+        if fits and math.prod(size) <= MAX_ITEMS:
+            return size, group
+
+
+def large_range(random: Random, has_group: bool) -> tuple[Extents, Extents]:
+    size = random.choice(LARGE_SIZES)
+    group = random.choice(LARGE_GROUPS[len(size)])
+    if has_group:
+        # A GPU joins groups only where a row has a multiple of eight.
+        steps = (group[0] * random.choice([1, 8] if size[0] > 1000 else [1]), *group[1:])
+        size = tuple(extent + -extent % step for extent, step in zip(size, steps, strict=True))
+    return size, group
+
+
+@dataclass
 class Launch:
     seed: int
-    size: tuple[int, ...]
-    group: tuple[int, ...] | None
-    offset: tuple[int, ...] | None
+    size: Extents
+    group: Extents | None
+    offset: Extents | None
+    scalars: list[int]
+    constants: dict[str, int]
+    features: set[str] = field(default_factory=set)
+    buffers: list[Buffer] = field(default_factory=list, repr=False)
 
     @staticmethod
-    def draw(seed: int, random: Random) -> "Launch":
-        dimensions = random.choice([1, 1, 1, 2, 2, 3])
-        extents = [1, 2, 3, 4, 5, 7, 8, 8, 12, 16, 16, 17, 24, 31, 32, 33, 48, 64, 64, 100, 128]
-        while True:
-            group = tuple(random.choice(extents) for _ in range(dimensions))
-            size = tuple(extent * random.choice([1, 2, 3, 5]) for extent in group)
-            if math.prod(group) <= MAX_GROUP and math.prod(size) <= MAX_ITEMS and group[-1] <= 64:
-                break
-            if dimensions == 1 and size[0] <= MAX_ITEMS:
-                break
+    def draw(seed: int, random: Random, is_large: bool, needs_group: bool) -> "Launch":
+        has_group = needs_group or random.random() < (0.4 if is_large else 0.7)
+        size, group = large_range(random, has_group) if is_large else small_range(random)
         offset = tuple(random.randint(0, MAX_OFFSET) for _ in size)
         if random.random() < 0.2:
             offset = (random.choice([2**31, 2**32]) - random.randint(0, size[0]), *offset[1:])
-        has_group, has_offset = random.random() < 0.75, random.random() < 0.3
-        return Launch(seed, size, group if has_group else None, offset if has_offset else None)
+        has_offset = random.random() < 0.3
+
+        scalars = [random.randint(0, MAX_TRIPS), 2**32 - random.randint(1, 40)]
+        scalars += [random.getrandbits(64), random.randint(-128, 127), 0]
+        constants = {"trips": random.randint(0, MAX_TRIPS), "salt": random.getrandbits(64)}
+        constants["enabled"] = random.random() < 0.5
+        group, offset = group if has_group else None, offset if has_offset else None
+        return Launch(seed, size, group, offset, scalars, constants)
+
+    @property
+    def kernel_name(self) -> str:
+        return f"case{self.seed}"
+
+    @property
+    def items(self) -> int:
+        return math.prod(self.size)
+
+    @property
+    def members(self) -> int:
+        return math.prod(self.group or ())
+
+    @property
+    def is_large(self) -> bool:
+        return self.items > MAX_ITEMS
 
     @property
     def starts_far(self) -> bool:
         return self.offset is not None and self.offset[0] > MAX_OFFSET
 
-    def run(self, queue: sf.Queue, bundle: sf.InputBundle, **options) -> tuple[Memory, int]:
-        """Gives everything that the kernel can write to, and the vector width that it ran at."""
-        random = Random(self.seed)
+    @property
+    def has_local(self) -> bool:
+        return "tiles" in self.features
 
-        def noise(count, element):
-            dtype = np.dtype(DTYPES[element])
-            return np.frombuffer(random.randbytes(count * dtype.itemsize), dtype)
+    @property
+    def items_meet(self) -> bool:
+        return not self.features.isdisjoint({"tiles", "group collectives", "sub-groups"})
 
-        hosts = {"result": noise(MAX_ITEMS, "ulong")}
-        hosts |= {name: noise(2 * REACH + 8, element) for name, element in INPUTS.items()}
-        hosts |= {name: noise(ROWS * ROW, element) for name, element in OUTPUTS.items()}
-        hosts["shuffled"] = np.argsort(noise(MAX_ITEMS, "ulong")).astype(np.int32)
-        hosts["counters"] = noise(16 * COUNTERS, "uint")
-        hosts["slices"] = noise(MAX_ITEMS, "uint")
-        arrays = {name: queue.to_device(host) for name, host in hosts.items()}
-        if random.random() < 0.5:
-            arrays["alias"] = arrays["out32"]
+    @property
+    def parameters(self) -> str:
+        local = ["local uint* given_tile"] * self.has_local
+        return ", ".join([*(buffer.parameter for buffer in self.buffers), *local, SCALARS])
 
-        scalars = [random.randint(0, MAX_TRIPS), 2**32 - random.randint(1, 40)]
-        scalars += [random.getrandbits(64), random.randint(-128, 127)]
-        constants = {"trips": random.randint(0, MAX_TRIPS), "salt": random.getrandbits(64)}
-        constants["enabled"] = random.random() < 0.5
-        values = {name: value for name, value in constants.items() if name in bundle.constants}
-
-        kernel = bundle.build(queue.device, values, **options)[f"case{self.seed}"]
-        local = [sf.Local(4 * math.prod(self.group))] if self.group else []
-        arguments = [*arrays.values(), *scalars, *local]
-        queue.launch(kernel, arguments, self.size, self.group, offset=self.offset)
-        written = {name: arrays[name].numpy().copy() for name in hosts if name not in INPUTS}
-        return written, kernel.report.vector_width
+    def memory(self) -> Memory:
+        bits = np.random.SFC64(self.seed)
+        return {buffer.name: buffer.draw(bits) for buffer in self.buffers if not buffer.alias_of}

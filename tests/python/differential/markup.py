@@ -1,9 +1,11 @@
-"""Generated source marks the pieces that a reducer may drop without making a kernel undefined."""
+"""Generated source marks the pieces that a reducer may drop without making a kernel undefined, and
+the few words that differ between OpenCL C and C."""
 
 import re
 from collections.abc import Iterator
 
 _STATEMENT, _VALUE, _END = "\x01", "\x02", "\x03"
+_EITHER = "\x04"
 
 
 def statement(text: str) -> str:
@@ -15,7 +17,24 @@ def value(text: str) -> str:
     return f"{_VALUE}{text}{_END}"
 
 
-def render(marked: str) -> str:
+def either(opencl: str, c: str) -> str:
+    """Neither text may hold marks."""
+    return f"{_EITHER}{opencl}{_EITHER}{c}{_EITHER}"
+
+
+def operator(c_function: str, *parts: str) -> str:
+    """Operands with signs between them, for an operator that means something else in C."""
+    words = (either(f" {part} ", ", ") if i % 2 else part for i, part in enumerate(parts))
+    return f"{either('', c_function)}({''.join(words)})"
+
+
+def vector(type_name: str, lanes: list[str]) -> str:
+    listed = ", ".join(lanes)
+    return either(f"({type_name})({listed})", f"(({type_name}){{{listed}}})")
+
+
+def render(marked: str, as_c: bool = False) -> str:
+    marked = re.sub(either("(.*?)", "(.*?)"), r"\2" if as_c else r"\1", marked)
     lines, depth = [], 0
     for line in re.sub(f"[{_STATEMENT}{_VALUE}{_END}]", "", marked).splitlines():
         lines.append("  " * (depth - line.startswith("}")) + line)

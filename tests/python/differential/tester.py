@@ -1,72 +1,125 @@
 """Checks cases in child processes, and keeps count."""
 
 import functools
-import multiprocessing
-import signal
-from collections import Counter
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
+import hashlib
+import shutil
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
 
 import specfold as sf
 
-from .compare import ONE_LANE, Way, difference, vectorized_ways
-from .launch import Launch, Memory
+from . import oracle
+from .cases import OPTIONS, SHARES, Case, family_of, optimization_level, source_of
+from .compare import SIGNS, Outcome, Way, compare, ways_on
+from .launch import Launch
+from .worker import Worker, WorkerError
 
-PROCESSOR_SECONDS = 30  # For one case; a loaded machine would upset a limit on the clock.
+PATIENCE = 10  # Seconds of processor time for one kernel.
 load = functools.lru_cache(1)(sf.load)
 
 
-def run_here(way: Way, spirv: bytes, launch: Launch) -> tuple[Memory, int] | str:
-    signal.setitimer(signal.ITIMER_PROF, PROCESSOR_SECONDS)
-    try:
-        return way.run(load(spirv), launch)
-    except sf.Error as error:
-        return str(error).strip()[:300]
+def to_spirv(source: str, level: int) -> bytes:
+    [module] = sf.load_source(source, [f"-O{level}", *OPTIONS]).to_spirv()
+    return module.binary
+
+
+def run_here(way: Way, spirv: bytes, library: str, launch: Launch) -> Outcome:
+    return compare(way, load(spirv), library, launch)
+
+
+@dataclass
+class Tally:
+    counts: Counter[str] = field(default_factory=Counter)
+    findings: list[tuple[int, str, str]] = field(default_factory=list)  # Seed, way and fault.
+    outvoted: list[tuple[int, str, str]] = field(default_factory=list)
+
+    def add(self, other: "Tally") -> None:
+        self.counts += other.counts
+        self.findings += other.findings
+        self.outvoted += other.outvoted
+
+    def details(self) -> list[str]:
+        lines = [f"{n} ({family_of(n)}): {way}: {fault}" for n, way, fault in self.findings]
+        return lines + [f"{n}: outvoted: {way}: {fault}" for n, way, fault in self.outvoted]
+
+    def __str__(self) -> str:
+        failed = Counter(map(family_of, {seed for seed, _, _ in self.findings}))
+        families = ", ".join(
+            f"{self.counts[name]} {name}" + f" ({failed[name]} failed)" * (name in failed)
+            for name in SHARES
+        )
+        reached = ", ".join(f"{self.counts[name]} {name}" for name in ["vectorized", *SIGNS])
+        total = sum(self.counts[name] for name in SHARES)
+        outvoted = f"; a driver was outvoted {len(self.outvoted)} times" * bool(self.outvoted)
+        return f"{total} cases, {failed.total()} failed: {families}; {reached}{outvoted}"
 
 
 class Tester:
     """Gives each device a process of its own, since a fault may take that down."""
 
-    def __init__(self, others: list[str]) -> None:
-        self.others = [Way(device) for device in others]
-        self.workers: dict[str, ProcessPoolExecutor] = {}
-        self.counts: Counter[str] = Counter()
+    __test__ = False
 
-    def run(self, way: Way, spirv: bytes, launch: Launch) -> tuple[Memory, int] | str:
-        if way.device not in self.workers:
-            self.workers[way.device] = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+    def __init__(
+        self,
+        devices: list[str],
+        compiler: oracle.Compiler,
+        patience: float = PATIENCE,
+        spirv_folder: Path | None = None,
+    ) -> None:
+        self.devices, self.compiler, self.spirv_folder = devices, compiler, spirv_folder
+        self.workers = defaultdict(lambda: Worker(patience))
+
+    def close(self) -> None:
+        for worker in self.workers.values():
+            worker.stop()
+
+    def compile(self, cases: list[Case]) -> bytes:
+        source, level = source_of(cases), optimization_level(cases[0].launch.seed)
+        key = hashlib.sha256(f"{level} {source}".encode()).hexdigest()[:32]
+        kept = self.spirv_folder and self.spirv_folder / f"{key}.spv"
+        if kept and kept.exists():
+            return kept.read_bytes()
+        spirv = self.workers[self.devices[0]].call(to_spirv, source, level)
+        if kept:
+            kept.parent.mkdir(parents=True, exist_ok=True)
+            kept.write_bytes(spirv)
+        return spirv
+
+    def check(self, cases: list[Case], spirv: bytes | None = None) -> Tally:
+        """The cases share a module, unless the front end fails on it."""
+        tally = Tally()
         try:
-            return self.workers[way.device].submit(run_here, way, spirv, launch).result()
-        except BrokenProcessPool:
-            del self.workers[way.device]
-            return "crashed or hung"
+            spirv = spirv or self.compile(cases)
+        except WorkerError as error:
+            if len(cases) == 1:
+                seed = cases[0].launch.seed
+                return Tally(Counter([family_of(seed)]), [(seed, "front end", str(error))])
+            tally.add(self.check(cases[: len(cases) // 2]))
+            tally.add(self.check(cases[len(cases) // 2 :]))
+            return tally
 
-    def check(self, spirv: bytes, launch: Launch) -> dict[str, str]:
-        """What went wrong, by the way that it went wrong in."""
-        first = self.run(ONE_LANE, spirv, launch)
-        if isinstance(first, str):
-            return {str(ONE_LANE): first}
+        library = self.compiler.compile(cases)
+        for case in cases:
+            tally.add(self.check_launch(spirv, library, case.launch))
+        shutil.rmtree(Path(library).parent)
+        return tally
 
-        def fault(way):
-            outcome = self.run(way, spirv, launch)
-            if isinstance(outcome, str):
-                return outcome
-            self.counts["vectorized"] += way == Way("cpu") and outcome[1] > 1
-            return difference(outcome[0], first[0])
+    def run(self, way: Way, spirv: bytes, library: str, launch: Launch) -> Outcome:
+        try:
+            return self.workers[way.device].call(run_here, way, spirv, library, launch)
+        except WorkerError as error:
+            return Outcome(str(error))
 
-        faults = {str(way): fault(way) for way in vectorized_ways(launch.seed)}
-        # Drivers have faults too, so each further one is asked to settle a dispute.
-        disputes = {}
-        for way in self.others:
-            if not way.device.startswith("opencl"):
-                faults[str(way)] = fault(way)
-            elif disputes is not None:
-                if found := fault(way):
-                    disputes[str(way)] = found
-                    continue
-                self.counts["confirmed by a driver"] += 1
-                for driver, found in disputes.items():
-                    self.counts[f"on which {driver} was outvoted"] += 1
-                    print(f"{launch.seed}: outvoted: {driver}: {found}", flush=True)
-                disputes = None
-        return {way: found for way, found in (faults | (disputes or {})).items() if found}
+    def check_launch(self, spirv: bytes, library: str, launch: Launch) -> Tally:
+        ways = [way for device in self.devices for way in ways_on(device, launch)]
+        outcomes = {way: self.run(way, spirv, library, launch) for way in ways}
+        tally = Tally(Counter({name for outcome in outcomes.values() for name in outcome.reached}))
+        tally.counts[family_of(launch.seed)] += bool(ways)
+        # Drivers have faults too.
+        is_confirmed = any(not outcome.fault for outcome in outcomes.values())
+        for way, outcome in outcomes.items():
+            if outcome.fault:
+                faults = tally.outvoted if way.is_driver and is_confirmed else tally.findings
+                faults.append((launch.seed, str(way), outcome.fault))
+        return tally
