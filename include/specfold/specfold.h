@@ -79,12 +79,31 @@ typedef struct specfold_device_info {
   bool has_atomic64;
 } specfold_device_info;
 
+/* What a device can do; `specfold::DeviceAbilities` explains each. */
+typedef struct specfold_device_abilities {
+  bool runs_on_host;
+  bool vectorizes;
+  bool survives_fork;
+  bool takes_cuda_stream;
+  bool has_shared_memory;
+  bool has_host_memory;
+  bool uses_host_in_place;
+  size_t max_pointer_alignment;
+  int dlpack_device_type;
+} specfold_device_abilities;
+
 /* `selector` is "cpu", "cuda", "cuda:1" or "opencl:0". NULL gives the device that
  * SPECFOLD_DEVICE names, or else the best one present. */
 SPECFOLD_API specfold_status specfold_device_open(const char* selector,
                                                   specfold_device** out_device);
 SPECFOLD_API specfold_status specfold_device_count(size_t* out_count);
 SPECFOLD_API specfold_status specfold_device_at(size_t index, specfold_device** out_device);
+/* As the two above, but they start and count only the back ends in a list such as "cpu,cuda". */
+SPECFOLD_API specfold_status specfold_device_count_of(const char* backends, size_t* out_count);
+SPECFOLD_API specfold_status specfold_device_at_of(const char* backends, size_t index,
+                                                   specfold_device** out_device);
+SPECFOLD_API specfold_status specfold_device_get_abilities(
+    const specfold_device* device, specfold_device_abilities* out_abilities);
 SPECFOLD_API specfold_status specfold_device_get_info(const specfold_device* device,
                                                       specfold_device_info* out_info);
 SPECFOLD_API void specfold_device_release(specfold_device* device);
@@ -104,6 +123,18 @@ SPECFOLD_API specfold_status specfold_memory_allocate(const specfold_device* dev
 /* Borrows memory that `device` can reach. The caller keeps it valid while commands use it. */
 SPECFOLD_API specfold_status specfold_memory_wrap(const specfold_device* device, void* data,
                                                   size_t bytes, specfold_memory** out_memory);
+/* Lets `device` use ordinary host memory in place, if its abilities say so. The caller keeps the
+ * bytes valid until the handle is released and no command uses them. */
+SPECFOLD_API specfold_status specfold_memory_use_host(const specfold_device* device, void* data,
+                                                      size_t bytes, specfold_memory** out_memory);
+/* The whole of the allocation that holds `address`. It gives NULL, and succeeds, if specfold made
+ * none that does. */
+SPECFOLD_API specfold_status specfold_memory_find(const void* address,
+                                                  specfold_memory** out_memory);
+SPECFOLD_API specfold_status specfold_memory_get_kind(const specfold_memory* memory,
+                                                      specfold_memory_kind* out_kind);
+SPECFOLD_API specfold_status specfold_memory_get_device(const specfold_memory* memory,
+                                                        specfold_device** out_device);
 /* A part of `memory`, which shares its allocation. */
 SPECFOLD_API specfold_status specfold_memory_slice(const specfold_memory* memory, size_t offset,
                                                    size_t bytes, specfold_memory** out_slice);

@@ -14,6 +14,7 @@ from ._core import (
     devices,
     disassemble,
     disk_cache_info,
+    find_allocation,
     unavailable_devices,
 )
 from .bundle import ExecutableBundle, InputBundle, join, load, load_source
@@ -53,6 +54,7 @@ __all__ = [
     "devices",
     "disassemble",
     "disk_cache_info",
+    "find_allocation",
     "join",
     "load",
     "load_source",

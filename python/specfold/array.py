@@ -2,24 +2,33 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import operator
 from collections.abc import Iterable
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, SupportsIndex
+from typing import TYPE_CHECKING, Any, Protocol, SupportsIndex
 
 import numpy as np
 
 from . import _core
+from .dtypes import encoding, to_dlpack_type
 from .errors import InvalidError
-from .interop import DLPACK_BFLOAT, DLPACK_CODE, DLDevice, queue_stream
+from .interop import LEGACY_STREAM, DLDevice
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
 
-    from .queue import Queue
-
 Shape = SupportsIndex | Iterable[SupportsIndex]
+
+
+class Home(Protocol):
+    """What an array needs of the `Queue` that made it."""
+
+    @property
+    def native_handle(self) -> int: ...
+    def copy(self, destination: Any, source: Any) -> _core.Event: ...
+    def wait(self) -> bool: ...
 
 
 def to_shape(shape: Shape) -> tuple[int, ...]:
@@ -39,14 +48,14 @@ class Array(_core.Buffer):
     __slots__ = ("__weakref__", "_dtype", "_queue", "_shape")
 
     def __init__(
-        self, queue: Queue, memory: _core.Memory, shape: tuple[int, ...], dtype: np.dtype[Any]
+        self, queue: Home, memory: _core.Memory, shape: tuple[int, ...], dtype: np.dtype[Any]
     ) -> None:
-        super().__init__(memory, dtype.kind, dtype.itemsize)
+        super().__init__(memory, dtype.kind if encoding(dtype) is None else "x", dtype.itemsize)
         self._queue, self._shape, self._dtype = queue, shape, dtype
 
     @property
-    def queue(self) -> Queue:
-        """The queue that reading the array waits for."""
+    def queue(self) -> Any:
+        """The `Queue` that reading the array waits for."""
         return self._queue
 
     @property
@@ -131,22 +140,22 @@ class Array(_core.Buffer):
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
-        if self.device.backend != "cuda":
+        if not self.device.abilities.takes_cuda_stream:
             raise AttributeError(f"an array on {self.device.id} has no CUDA array interface")
         self._queue.wait()  # PyTorch ignores "stream".
         return {
             "version": 3,
             "shape": self._shape,
             "typestr": self._dtype.str,
-            "descr": self._dtype.descr,
+            "descr": self._dtype.descr if self._dtype.names else [("", self._dtype.str)],
             "data": (self.address if self.nbytes else 0, self.readonly),
             "strides": None,
-            "stream": queue_stream(self._queue),
+            "stream": self._stream(),
         }
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        if self.device.backend == "cuda" and self.kind != "host":
-            return DLDevice.CUDA.value, self.device.index
+        if (own := self.device.abilities.dlpack_device_type) and self.kind != "host":
+            return own, self.device.index
         if self._host_reaches():
             return DLDevice.CPU.value, 0
         raise BufferError(f"device memory of {self.device.id} cannot be shared through DLPack")
@@ -160,40 +169,56 @@ class Array(_core.Buffer):
         copy: bool | None = None,
     ) -> Any:
         """Waits for the array's queue, unless the consumer uses its stream or passes -1."""
-        if dl_device == (DLDevice.CPU, 0) and not self._host_reaches() and copy is not False:
-            return self.numpy().__dlpack__(max_version=max_version)
-        place = self.__dlpack_device__()
-        if dl_device == (DLDevice.CPU, 0) and self._host_reaches():
-            place = (DLDevice.CPU.value, 0)
-        elif dl_device not in (None, place):
+        element = to_dlpack_type(self._dtype)
+        versioned = max_version is not None and max_version[0] >= 1
+        export = functools.partial(_core.export_tensor, versioned=versioned)
+        host = (DLDevice.CPU.value, 0)
+        to_host = dl_device is not None and tuple(dl_device) == host
+        if to_host and not self._host_reaches():
+            if copy is False:
+                raise BufferError(f"the host cannot reach device memory of {self.device.id}")
+            data = self.numpy()
+            return export(
+                data, data.ctypes.data, self._shape, element, host, readonly=False, copied=True
+            )
+        place = host if to_host else self.__dlpack_device__()
+        if dl_device is not None and tuple(dl_device) != place:
             raise BufferError(f"an array on {self.device.id} cannot be moved to {dl_device}")
 
-        code = (
-            DLPACK_BFLOAT if self._dtype.name == "bfloat16" else DLPACK_CODE.get(self._dtype.kind)
-        )
-        if code is None:
-            raise BufferError(f"DLPack has no elements of type {self._dtype}")
-        array = self
-        if copy:
-            array = self._queue.empty(self._shape, self._dtype, kind=self.kind)
-            self._queue.copy(array, self)
-        if array.readonly and (max_version or (0, 0)) < (1, 0):
+        array = self._copy() if copy else self
+        if array.readonly and not versioned:
             raise BufferError("a read-only array needs DLPack 1.0")
-        if place[0] != DLDevice.CUDA or (stream or 1) not in (-1, queue_stream(self._queue)):
+        if place[0] != DLDevice.CUDA or (stream or 1) not in (-1, self._stream()):
             self._queue.wait()
-        tensor = _core.export_tensor(array, self._shape, code, 8 * self.itemsize, place)
-        return tensor.__dlpack__(max_version=max_version)
+        return export(
+            array,
+            array.address,
+            self._shape,
+            element,
+            place,
+            readonly=array.readonly,
+            copied=bool(copy),
+        )
+
+    def _copy(self) -> Array:
+        memory = _core.Memory(self.device, self.nbytes, self.kind)
+        copy = Array(self._queue, memory, self._shape, self._dtype)
+        self._queue.copy(copy, self)
+        return copy
 
     def _view(self, offset: int, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
         memory = self._slice(offset, math.prod(shape) * dtype.itemsize)
         return Array(self._queue, memory, shape, dtype)
+
+    def _stream(self) -> int:
+        return self._queue.native_handle or LEGACY_STREAM
 
     def _outline(self) -> NDArray[Any]:
         """An array of this shape that takes no memory, for NumPy's rules on shapes."""
         return np.empty(self._shape, np.dtype([]))
 
     def _host_reaches(self) -> bool:
-        return self.kind != "device" or self.device.backend == "cpu"
+        return self.kind != "device" or self.device.abilities.runs_on_host
 
     def _host_view(self, *, wait: bool = True) -> NDArray[Any]:
         """The memory itself as a NumPy array. The buffer protocol exports this."""
@@ -202,7 +227,9 @@ class Array(_core.Buffer):
         if wait:
             self._queue.wait()
         if self.nbytes == 0:
-            return np.empty(self._shape, self._dtype)
+            empty = np.empty(self._shape, self._dtype)
+            empty.flags.writeable = not self.readonly
+            return empty
         data = (self.address, self.readonly)
         interface = {"version": 3, "shape": (self.nbytes,), "typestr": "|u1", "data": data}
         flat = np.asarray(SimpleNamespace(__array_interface__=interface, owner=self))

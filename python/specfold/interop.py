@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Sequence
 from enum import IntEnum
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from . import _core
+from .dtypes import from_dlpack_type
 from .errors import InvalidError
 
 
@@ -18,8 +20,6 @@ class DLDevice(IntEnum):
     CUDA = 2
 
 
-DLPACK_CODE = {"i": 0, "u": 1, "f": 2, "c": 5, "b": 6}
-DLPACK_BFLOAT = 4
 LEGACY_STREAM = 1  # Both protocols forbid 0, which could mean either default stream.
 
 
@@ -57,21 +57,36 @@ def queue_stream(queue: _core.Queue) -> int:
     return queue.native_handle or LEGACY_STREAM
 
 
-def borrow(value: Any, queue: _core.Queue) -> Borrowed:
-    """The producer's pending work is put ahead of later commands of `queue`."""
+def borrow(value: Any, queue: _core.Queue, *, only_read: bool = False) -> Borrowed:
+    """The producer's pending work is put ahead of later commands of `queue`.
+
+    With `only_read`, the result may be a read-only copy.
+    """
     if _core.is_tensor(value):
-        memory, shape, dtype = _core.import_tensor(queue, value)
-        return Borrowed(memory, shape, np.dtype(dtype))
+        memory, shape, (code, bits) = _core.import_tensor(queue, value, only_read)
+        return Borrowed(memory, shape, from_dlpack_type(code, bits))
     if hasattr(value, "__cuda_array_interface__"):
         return _from_cuda_interface(value, queue)
+    return borrow_host(value, queue.device, _core.Memory.wrap)
+
+
+def borrow_host(
+    value: Any,
+    device: _core.Device,
+    lend: Callable[[_core.Device, int, int, object, bool], _core.Memory],
+) -> Borrowed:
+    """A NumPy array, or anything that NumPy can view. `lend` makes it the device's."""
     if not is_array(value):
         raise InvalidError(f"a value of type {type(value).__name__} is not an array")
-    host = np.asarray(value if isinstance(value, np.ndarray) else memoryview(value))
+    try:
+        viewable = value if hasattr(value, "__array_interface__") else memoryview(value)
+        host = np.asarray(viewable, copy=False)
+    except (BufferError, TypeError, ValueError) as error:
+        raise InvalidError(f"the array cannot be shared: {error}") from error
     _require_contiguous(host.shape, host.strides, host.itemsize)
     if not host.flags.aligned:
         raise InvalidError(f"the array is not aligned for its elements of type {host.dtype}")
-    readonly = not host.flags.writeable
-    memory = _core.Memory.wrap(queue.device, host.ctypes.data, host.nbytes, host, readonly)
+    memory = lend(device, host.ctypes.data, host.nbytes, host, not host.flags.writeable)
     return Borrowed(memory, host.shape, host.dtype)
 
 
@@ -86,18 +101,32 @@ def _require_contiguous(shape: Sequence[int], strides: Sequence[int], item: int)
             )
 
 
+def _dtype_of(interface: dict[str, Any]) -> np.dtype[Any]:
+    dtype: np.dtype[Any] = np.dtype(interface["typestr"])
+    if dtype.kind != "V" or not any(name for name, *_ in interface.get("descr") or ()):
+        return dtype
+    return np.lib.format.descr_to_dtype(interface["descr"])
+
+
 def _from_cuda_interface(value: Any, queue: _core.Queue) -> Borrowed:
-    if queue.device.backend != "cuda":
+    if not queue.device.abilities.takes_cuda_stream:
         raise InvalidError(f"{queue.device.id} cannot reach CUDA memory")
     interface = value.__cuda_array_interface__
-    shape, dtype = tuple(interface["shape"]), np.dtype(interface["typestr"])
+    try:
+        shape, dtype = tuple(map(operator.index, interface["shape"])), _dtype_of(interface)
+        address, readonly = interface["data"]
+        if min(shape, default=0) < 0 or interface.get("stream") == 0:
+            raise ValueError("extents cannot be negative, nor the stream 0")
+        if interface.get("strides") is not None and len(interface["strides"]) != len(shape):
+            raise ValueError("the strides do not match the shape")
+    except (KeyError, TypeError, ValueError) as error:
+        raise InvalidError(f"malformed __cuda_array_interface__: {error!r}") from error
     if interface.get("mask") is not None:
         raise InvalidError("masked arrays are not supported")
     if interface.get("strides") is not None:
         _require_contiguous(shape, interface["strides"], dtype.itemsize)
     if interface.get("stream") not in (None, queue_stream(queue)):
         _core.Queue(queue.device, False, interface["stream"], None).barrier().wait()
-    address, readonly = interface["data"]
     nbytes = math.prod(shape) * dtype.itemsize
     memory = _core.Memory.wrap(queue.device, address or 0, nbytes, value, bool(readonly))
     return Borrowed(memory, shape, dtype)

@@ -58,7 +58,7 @@ class Queue(_core.Queue):
         """A copy of host data, which may be changed as soon as this returns."""
         host = np.asarray(data)
         array = self.empty(host.shape, host.dtype.newbyteorder("="), kind)
-        if self.device.backend == "cpu":
+        if self.device.abilities.runs_on_host:
             array._host_view(wait=False)[...] = host
         else:
             self.copy(array, np.asarray(host, array.dtype, order="C"))
@@ -69,6 +69,11 @@ class Queue(_core.Queue):
         if isinstance(array, Array) and array.device == self.device:
             return Array(self, array._slice(0, array.nbytes), array.shape, array.dtype)
         memory, shape, dtype = interop.borrow(array, self)
+        return Array(self, memory, shape, to_dtype(dtype))
+
+    def use_host(self, array: Any) -> Array:
+        """Lets this device use a host array in place. It is kept alive, and may be pinned."""
+        memory, shape, dtype = interop.borrow_host(array, self.device, _core.Memory.use_host)
         return Array(self, memory, shape, to_dtype(dtype))
 
     def fill(
@@ -105,7 +110,7 @@ class Queue(_core.Queue):
 
     def copy(self, destination: Any, source: Any, *, after: After = ()) -> Event:
         """Copies between arrays of one type and size. With host memory on a side, it blocks."""
-        to, origin = self._operand(destination), self._operand(source)
+        to, origin = self._operand(destination), self._operand(source, only_read=True)
         if to.dtype != origin.dtype and np.uint8 not in (to.dtype, origin.dtype):
             raise InvalidError(f"a copy cannot convert {origin.dtype} to {to.dtype}")
         if isinstance(to, np.ndarray):
@@ -119,9 +124,10 @@ class Queue(_core.Queue):
     def __repr__(self) -> str:
         return f"<specfold.Queue on {self.device.id}>"
 
-    def _operand(self, array: Any) -> Array | NDArray[Any]:
+    def _operand(self, array: Any, *, only_read: bool = False) -> Array | NDArray[Any]:
         if isinstance(array, Array | np.ndarray):
             return array
         if isinstance(array, bytes | bytearray | memoryview):
             return np.asarray(memoryview(array))
-        return self.asarray(array)
+        memory, shape, dtype = interop.borrow(array, self, only_read=only_read)
+        return Array(self, memory, shape, to_dtype(dtype))

@@ -5,29 +5,33 @@ from __future__ import annotations
 import ctypes
 import numbers
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from . import _core
+from .dtypes import encode, holds_bits
 from .errors import InvalidError
 from .interop import is_array
 from .reflection import Layout
 
-if TYPE_CHECKING:
-    from .queue import Queue
-
 _MAX_NESTING = 64
 
 
-def as_pointer(value: object, queue: Queue) -> object:
+class Borrower(Protocol):
+    """The `Queue` that a launch is on."""
+
+    def asarray(self, array: Any) -> _core.Buffer: ...
+
+
+def as_pointer(value: object, queue: Borrower) -> object:
     """Borrows another library's array. Anything else is left for the library to judge."""
     if isinstance(value, ctypes.c_void_p) or not is_array(value):
         return value
     return queue.asarray(value)
 
 
-def simplify(value: Any, layout: Layout, queue: Queue | None) -> object:
+def simplify(value: Any, layout: Layout, queue: Borrower | None) -> object:
     """`value` as bytes, one scalar, or a flat list of the leaves of `layout`."""
     if (data := _raw_bytes(value, layout)) is not None:
         return data
@@ -67,7 +71,7 @@ def _parts(value: Any) -> Iterator[Any] | None:
 
 
 def _flatten(
-    value: Any, types: list[str], queue: Queue | None, leaves: list[object], depth: int
+    value: Any, types: list[str], queue: Borrower | None, leaves: list[object], depth: int
 ) -> None:
     if depth > _MAX_NESTING:
         raise InvalidError("the value is nested too deeply")
@@ -105,6 +109,8 @@ def fill_pattern(value: Any, dtype: np.dtype[Any]) -> bytes:
     if isinstance(value, bytes | bytearray | memoryview | ctypes.Structure | ctypes.Array):
         return bytes(value)
     refusal = InvalidError(f"the fill value {value!r} does not fit an element of type {dtype}")
+    if (code := holds_bits(dtype)) is not None:
+        return _encoded_pattern(value, code)
     given = np.asarray(value, dtype=object if dtype.names and isinstance(value, tuple) else None)
     if given.dtype == dtype and given.ndim == 0:
         return given.tobytes()
@@ -123,6 +129,16 @@ def fill_pattern(value: Any, dtype: np.dtype[Any]) -> bytes:
     if dtype.kind in "biu" and element.item() != number:
         raise refusal
     return element.tobytes()
+
+
+def _encoded_pattern(value: Any, code: int) -> bytes:
+    number = value.item() if isinstance(value, np.generic) else value
+    is_number = isinstance(number, float) or (isinstance(number, int) and abs(number) < 1 << 128)
+    if not is_number or (pattern := encode(number, code)) is None:
+        raise InvalidError(
+            f"the fill value {value!r} cannot be converted to DLPack's type {code}; give its bytes"
+        )
+    return pattern
 
 
 def _record_pattern(values: tuple[Any, ...], dtype: np.dtype[Any]) -> bytes:

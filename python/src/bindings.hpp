@@ -15,6 +15,7 @@ using namespace nb::literals;
 void bind_bundle(nb::module_& module);
 void bind_device(nb::module_& module);
 void bind_dlpack(nb::module_& module);
+void bind_dpctl(nb::module_& module);
 void bind_memory(nb::module_& module);
 void bind_queue(nb::module_& module);
 void bind_value(nb::module_& module);
@@ -63,10 +64,13 @@ struct Buffer {
   Memory memory;
   /// Nothing for bytes and records, which may stand for any type.
   std::optional<ScalarType> element;
+  /// The elements are the bits of a type that kernels lack, such as bfloat16, and no other's.
+  bool is_encoded = false;
 };
 
-/// From a NumPy dtype's `kind` and `itemsize`.
-std::optional<ScalarType> element_of(char kind, std::size_t size);
+/// `kind` is a NumPy dtype's, or 'x' for encoded elements.
+Buffer make_buffer(Memory memory, char kind, std::size_t itemsize);
+MemoryKind to_kind(std::string_view name);
 
 /// The library may drop its last reference during a call that we made without the GIL.
 template <class T> std::shared_ptr<const void> share(std::unique_ptr<T> owner) {
@@ -87,7 +91,8 @@ std::optional<Buffer> borrow_host_buffer(const Device& device, nb::handle object
 /// Whether `object` is best reached through DLPack. NumPy's own protocols say more.
 bool is_tensor(nb::handle object);
 /// Borrows a DLPack tensor. Its producer's pending work is put ahead of later commands of `queue`.
-Buffer borrow_tensor(const Queue& queue, nb::handle object);
+/// If it is `only_read`, the producer may give a copy.
+Buffer borrow_tensor(const Queue& queue, nb::handle object, bool only_read);
 
 /// A queue as the library sees it and as Python does.
 struct QueuePair {

@@ -22,6 +22,17 @@ template <auto Member> nb::tuple tuple_field(const Device& device) {
 } // namespace
 
 void bind_device(nb::module_& module) {
+  nb::class_<DeviceAbilities>(module, "DeviceAbilities", "What a device can do.")
+      .def_ro("runs_on_host", &DeviceAbilities::runs_on_host)
+      .def_ro("vectorizes", &DeviceAbilities::vectorizes)
+      .def_ro("survives_fork", &DeviceAbilities::survives_fork)
+      .def_ro("takes_cuda_stream", &DeviceAbilities::takes_cuda_stream)
+      .def_ro("has_shared_memory", &DeviceAbilities::has_shared_memory)
+      .def_ro("has_host_memory", &DeviceAbilities::has_host_memory)
+      .def_ro("uses_host_in_place", &DeviceAbilities::uses_host_in_place)
+      .def_ro("max_pointer_alignment", &DeviceAbilities::max_pointer_alignment)
+      .def_ro("dlpack_device_type", &DeviceAbilities::dlpack_device_type);
+
   nb::class_<Device>(module, "Device",
                      "The built-in CPU device, an NVIDIA GPU or an OpenCL device.")
       .def(
@@ -47,6 +58,7 @@ void bind_device(nb::module_& module) {
       .def_prop_ro("has_fp16", field<&DeviceInfo::has_fp16>)
       .def_prop_ro("has_fp64", field<&DeviceInfo::has_fp64>)
       .def_prop_ro("has_atomic64", field<&DeviceInfo::has_atomic64>)
+      .def_prop_ro("abilities", field<&DeviceInfo::abilities>)
       .def(
           "__eq__", [](const Device& self, const Device& other) { return self == other; },
           nb::is_operator())
@@ -59,7 +71,13 @@ void bind_device(nb::module_& module) {
         return nb::str("<specfold.Device {0.id}: {0.name}>").format(self);
       });
 
-  module.def("devices", devices, nb::call_guard<WithoutGil>(), "Every device present.");
+  module.def(
+      "devices",
+      [](std::optional<std::string_view> backends) {
+        return backends ? devices_of(*backends) : devices();
+      },
+      "backends"_a = nb::none(), nb::call_guard<WithoutGil>(),
+      "Every device present, or only those of a list of back ends such as 'cpu,cuda'.");
   module.def(
       "unavailable_devices",
       [] {

@@ -1,19 +1,78 @@
 #include "bindings.hpp"
 
 #include <fmt/format.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string_view.h>
 
 #include <bit>
+#include <functional>
 
 namespace specfold::python {
 namespace {
 
-MemoryKind to_kind(std::string_view name) {
-  for (const MemoryKind kind : {MemoryKind::device, MemoryKind::shared, MemoryKind::host})
-    if (name == to_string(kind)) return kind;
-  throw Error(
-      errc::invalid,
-      fmt::format("unknown kind of memory '{}'; the kinds are device, shared and host", name));
+std::optional<ScalarType> element_of(char kind, std::size_t size) {
+  if (kind == 'c') return element_of('f', size / 2);
+  const bool real = kind == 'f';
+  if (kind == 'b') return ScalarType::boolean;
+  if (!real && kind != 'i' && kind != 'u' && kind != 'x') return std::nullopt;
+  switch (size) {
+  case 2: return real ? ScalarType::f16 : ScalarType::i16;
+  case 4: return real ? ScalarType::f32 : ScalarType::i32;
+  case 8: return real ? ScalarType::f64 : ScalarType::i64;
+  default: return std::nullopt;
+  }
+}
+
+/// How a NumPy array begins, which is part of NumPy's stable binary interface. Its attributes would
+/// take as long to read as the rest of a launch.
+struct NumpyArray {
+  PyObject head;
+  std::byte* data;
+  int rank;
+  Py_ssize_t* shape;
+  Py_ssize_t* strides;
+  PyObject* base;
+  PyObject* dtype;
+  int flags;
+
+  static constexpr int owns_data = 4;
+
+  static const NumpyArray* from(PyObject* object) {
+    static PyTypeObject* type = nullptr; // The GIL guards it.
+    if (type == nullptr) {
+      nb::object found = nb::module_::import_("numpy").attr("ndarray");
+      type = reinterpret_cast<PyTypeObject*>(found.release().ptr());
+    }
+    const bool is_array = object != nullptr && PyObject_TypeCheck(object, type) != 0;
+    return is_array ? reinterpret_cast<const NumpyArray*>(object) : nullptr;
+  }
+};
+
+/// The allocation behind `bytes`, which are all of `object`. Empty unless an object that is known
+/// to own its bytes holds them.
+std::span<const std::byte> allocation_of(nb::handle object, std::span<const std::byte> bytes) {
+  PyObject* root = object.ptr();
+  const NumpyArray* array = NumpyArray::from(root);
+  while (array != nullptr && (array->flags & NumpyArray::owns_data) == 0)
+    array = NumpyArray::from(root = array->base);
+  if (root == nullptr) return {};
+  if (array == nullptr && !PyBytes_CheckExact(root) && !PyByteArray_CheckExact(root)) return {};
+  if (root == object.ptr()) return bytes;
+  const BufferView whole(root, PyBUF_ANY_CONTIGUOUS);
+  if (!whole) return {};
+  const std::less<> before;
+  const bool holds = !before(bytes.data(), whole.bytes().data()) &&
+                     !before(whole.bytes().data() + whole->len, bytes.data() + bytes.size());
+  return holds ? whole.bytes() : std::span<std::byte>();
+}
+
+/// `owner` is the array whose bytes these are.
+ForeignMemory describe_array(std::uintptr_t address, std::size_t nbytes, nb::object owner,
+                             bool readonly) {
+  auto* data = reinterpret_cast<std::byte*>(address);
+  const std::span<const std::byte> allocation = allocation_of(owner, {data, nbytes});
+  return {data, nbytes, share(std::make_unique<nb::object>(std::move(owner))), to_access(readonly),
+          allocation};
 }
 
 /// Hands the request on to the NumPy view that `Array` makes of itself.
@@ -28,17 +87,16 @@ const PyType_Slot buffer_slots[] = {{Py_bf_getbuffer, reinterpret_cast<void*>(ex
 
 } // namespace
 
-std::optional<ScalarType> element_of(char kind, std::size_t size) {
-  if (kind == 'c') return element_of('f', size / 2);
-  const bool real = kind == 'f';
-  if (kind == 'b') return ScalarType::boolean;
-  if (!real && kind != 'i' && kind != 'u') return std::nullopt;
-  switch (size) {
-  case 2: return real ? ScalarType::f16 : ScalarType::i16;
-  case 4: return real ? ScalarType::f32 : ScalarType::i32;
-  case 8: return real ? ScalarType::f64 : ScalarType::i64;
-  default: return std::nullopt;
-  }
+Buffer make_buffer(Memory memory, char kind, std::size_t itemsize) {
+  return {std::move(memory), element_of(kind, itemsize), kind == 'x'};
+}
+
+MemoryKind to_kind(std::string_view name) {
+  for (const MemoryKind kind : {MemoryKind::device, MemoryKind::shared, MemoryKind::host})
+    if (name == to_string(kind)) return kind;
+  throw Error(
+      errc::invalid,
+      fmt::format("unknown kind of memory '{}'; the kinds are device, shared and host", name));
 }
 
 BufferView::BufferView(nb::handle object, int flags) noexcept
@@ -70,9 +128,10 @@ std::optional<Buffer> borrow_host_buffer(const Device& device, nb::handle object
   const auto size = static_cast<std::size_t>(view->itemsize);
   if ((!real && !integer) || std::bit_cast<std::uintptr_t>(view->buf) % size != 0)
     return std::nullopt;
-  return Buffer{Memory::wrap(device, view->buf, view.bytes().size(), share(std::move(owner)),
-                             to_access(view->readonly != 0)),
-                element_of(real ? 'f' : 'i', size)};
+  return make_buffer(
+      Memory::wrap(device, {view->buf, view.bytes().size(), share(std::move(owner)),
+                            to_access(view->readonly != 0), allocation_of(object, view.bytes())}),
+      real ? 'f' : 'i', size);
 }
 
 void bind_memory(nb::module_& module) {
@@ -87,17 +146,34 @@ void bind_memory(nb::module_& module) {
           "wrap",
           [](const Device& device, std::uintptr_t address, std::size_t nbytes, nb::object owner,
              bool readonly) {
-            return Memory::wrap(device, reinterpret_cast<void*>(address), nbytes,
-                                share(std::make_unique<nb::object>(std::move(owner))),
-                                to_access(readonly));
+            return Memory::wrap(device,
+                                describe_array(address, nbytes, std::move(owner), readonly));
           },
-          "device"_a, "address"_a, "nbytes"_a, "owner"_a.none(), "readonly"_a);
+          "device"_a, "address"_a, "nbytes"_a, "owner"_a.none(), "readonly"_a)
+      .def_static(
+          "use_host",
+          [](const Device& device, std::uintptr_t address, std::size_t nbytes, nb::object owner,
+             bool readonly) {
+            const ForeignMemory host = describe_array(address, nbytes, std::move(owner), readonly);
+            return without_gil([&] { return Memory::use_host(device, host); });
+          },
+          "device"_a, "address"_a, "nbytes"_a, "owner"_a, "readonly"_a)
+      .def_prop_ro("address",
+                   [](const Memory& self) { return std::bit_cast<std::uintptr_t>(self.data()); })
+      .def_prop_ro("nbytes", &Memory::size)
+      .def_prop_ro("kind", [](const Memory& self) { return to_string(self.kind()); })
+      .def_prop_ro("device", [](const Memory& self) { return self.device(); });
+
+  module.def(
+      "find_allocation",
+      [](std::uintptr_t address) { return Memory::find(reinterpret_cast<const void*>(address)); },
+      "address"_a, "The whole of the allocation that holds `address`, if specfold made it.");
 
   nb::class_<Buffer>(module, "Buffer", nb::type_slots(buffer_slots))
       .def(
           "__init__",
           [](Buffer* self, const Memory& memory, char kind, std::size_t itemsize) {
-            new (self) Buffer{memory, element_of(kind, itemsize)};
+            new (self) Buffer(make_buffer(memory, kind, itemsize));
           },
           "memory"_a, "kind"_a, "itemsize"_a)
       .def("_slice", [](const Buffer& self, std::size_t offset,

@@ -52,6 +52,7 @@ NB_MODULE(_core, module) { // NOLINT(performance-unnecessary-value-param)
   bind_device(module);
   bind_memory(module);
   bind_dlpack(module);
+  bind_dpctl(module);
   bind_value(module);
   bind_bundle(module);
   bind_queue(module);

@@ -94,6 +94,11 @@ bool agree(ScalarType held, ScalarType declared) {
 }
 
 Value checked(const Buffer& buffer, const Parameter& parameter) {
+  if (buffer.is_encoded && parameter.element && parameter.element != ScalarType::i8 &&
+      parameter.element != buffer.element) {
+    throw Error(errc::invalid, "the array holds a type that kernels lack, such as bfloat16; take "
+                               "its bits as integers of their size, or convert it");
+  }
   if (buffer.element && parameter.element && !agree(*buffer.element, *parameter.element)) {
     throw Error(errc::invalid,
                 fmt::format("the array holds {}; convert it, or pass array.view('u1') to have its "
@@ -110,7 +115,8 @@ Value to_pointer(nb::handle object, const Parameter& parameter, QueuePair queue)
   if (const Device& device = queue.native.device(); device.info().abilities.runs_on_host) {
     if (const auto buffer = borrow_host_buffer(device, object)) return checked(*buffer, parameter);
   }
-  if (is_tensor(object)) return checked(borrow_tensor(queue.native, object), parameter);
+  if (is_tensor(object))
+    return checked(borrow_tensor(queue.native, object, !parameter.written), parameter);
   const nb::object pointer =
       nb::module_::import_("specfold.values").attr("as_pointer")(object, queue.object);
   if (nb::isinstance<Buffer>(pointer)) return checked(nb::cast<const Buffer&>(pointer), parameter);

@@ -1,5 +1,6 @@
 #include "llvm_host/guard.hpp"
 
+#include "support/float_environment.hpp"
 #include "support/fork.hpp"
 
 #include <llvm/IR/DiagnosticInfo.h>
@@ -54,6 +55,8 @@ bool completes(Escape& escape, const std::function<void(llvm::LLVMContext&)>& wo
 
 void with_context(errc code, const std::function<void(llvm::LLVMContext&)>& work) {
   const DelayFork llvm_has_locks_of_its_own;
+  // LLVM folds constants with the host's maths library, and clears the exception flags.
+  const DefaultFloatEnvironment environment;
   // These belong to our hidden copy of LLVM, not to the process.
   static std::once_flag installed;
   std::call_once(installed, [] {

@@ -87,7 +87,8 @@ std::pair<Backend, std::size_t> parse_selector(std::string_view selector) {
 
 std::shared_ptr<backend::Device> select(std::string_view selector) {
   const auto [which, index] = parse_selector(selector);
-  if (!contains(allowed_backends(), which))
+  // The CPU has no driver to start, and copies describe the host's memory as its own.
+  if (which != Backend::cpu && !contains(allowed_backends(), which))
     fail(errc::invalid, "no device '{}' ({})", selector, left_out_reason);
   const backend::Discovery& found = discovery(which);
   const bool any = selector.find(':') == std::string_view::npos;

@@ -1,7 +1,8 @@
 #include "spirv/arithmetic.hpp"
 
+#include "support/float_environment.hpp"
+
 #include <bit>
-#include <cfenv>
 #include <cmath>
 
 namespace specfold::spirv {
@@ -118,19 +119,6 @@ std::optional<Bits> evaluate_binary(spv::Op operation, Scalar x, Scalar y, unsig
   default: return std::nullopt;
   }
 }
-
-/// The calling thread may flush denormals, round otherwise or trap.
-class DefaultFloatEnvironment {
-public:
-  DefaultFloatEnvironment() {
-    std::fegetenv(&saved_);
-    std::fesetenv(FE_DFL_ENV);
-  }
-  ~DefaultFloatEnvironment() { std::fesetenv(&saved_); }
-
-private:
-  std::fenv_t saved_{};
-};
 
 } // namespace
 

@@ -86,6 +86,20 @@ TEST_P(Allocations, SharedAndHostAreReachedFromBothSides) {
   }
 }
 
+TEST_P(Allocations, DetachedLiveUntilFreedAndHandlesOutliveThat) {
+  void* start = Memory(device, 16, MemoryKind::device, 4096).detach();
+  EXPECT_EQ(reinterpret_cast<std::uintptr_t>(start) % 4096, 0);
+  const Memory found = Memory::find(start).value_or(zeros(1));
+  EXPECT_EQ(found.size(), 16);
+  EXPECT_THAT([&] { Memory::wrap(device, start, 8).detach(); }, fails(errc::invalid, "borrowed"));
+  EXPECT_THAT([&] { Memory::wrap(device, start, 17); }, fails(errc::invalid, "17 bytes"));
+  Memory::free(start);
+  EXPECT_FALSE(Memory::find(start));
+  EXPECT_THAT([&] { Memory::free(start); }, fails(errc::invalid, "no allocation"));
+  queue.fill(found, 3, 4);
+  EXPECT_THAT(download<int>(found), Each(3));
+}
+
 TEST_P(Allocations, TooLargeAreErrors) {
   EXPECT_THAT([&] { queue.allocate(SIZE_MAX); }, fails(errc::memory_allocation, device.info().id));
 }

@@ -59,6 +59,45 @@ protected:
 
 INSTANTIATE_TEST_SUITE_P(, CApi, testing::ValuesIn(chosen_devices()), device_label);
 
+TEST_P(CApi, FindsAllocationsAndUsesHostMemory) {
+  specfold_memory* memory = zeros(64);
+  auto* start = static_cast<char*>(specfold_memory_data(memory));
+  auto* found = make(specfold_memory_release, specfold_memory_find, start + 63);
+  EXPECT_EQ(specfold_memory_data(found), start);
+  EXPECT_EQ(specfold_memory_size(found), 64U);
+  specfold_memory_kind kind = SPECFOLD_MEMORY_HOST;
+  ok(specfold_memory_get_kind(found, &kind));
+  EXPECT_EQ(kind, SPECFOLD_MEMORY_DEVICE);
+  specfold_device_info info;
+  ok(specfold_device_get_info(make(specfold_device_release, specfold_memory_get_device, found),
+                              &info));
+  EXPECT_EQ(info.id, GetParam().info().id);
+
+  std::vector<char> host(4096);
+  EXPECT_EQ(make(specfold_memory_release, specfold_memory_find, host.data()), nullptr);
+  specfold_device_abilities abilities;
+  ok(specfold_device_get_abilities(device, &abilities));
+  specfold_memory* lent = nullptr;
+  ASSERT_EQ(specfold_memory_use_host(device, host.data(), host.size(), &lent),
+            abilities.uses_host_in_place ? SPECFOLD_SUCCESS : SPECFOLD_ERROR_FEATURE_NOT_SUPPORTED);
+  if (lent == nullptr) return;
+  ok(specfold_queue_fill8(queue, lent, 7, host.size(), nullptr));
+  ok(specfold_queue_wait(queue));
+  specfold_memory_release(lent);
+  EXPECT_THAT(host, Each(7));
+}
+
+TEST_P(CApi, ListsTheDevicesOfChosenBackEnds) {
+  std::size_t count = 0;
+  ok(specfold_device_count_of("cpu", &count));
+  EXPECT_EQ(count, 1U);
+  specfold_device_info info;
+  ok(specfold_device_get_info(make(specfold_device_release, specfold_device_at_of, "cpu", 0),
+                              &info));
+  EXPECT_STREQ(info.id, "cpu");
+  EXPECT_REFUSED(specfold_device_count_of("gpu", &count), SPECFOLD_ERROR_INVALID, "'gpu'");
+}
+
 TEST_P(CApi, DescribesDevicesKernelsAndConstants) {
   specfold_device_info info;
   ok(specfold_device_get_info(device, &info));

@@ -53,8 +53,7 @@ def validate(path):
 
 
 def test_devices(specfold):
-    # Both come first: once this process has started NVIDIA's OpenCL loader, its children may find
-    # fewer drivers.
+    sf.devices()  # Its children must find the same drivers afterwards.
     listed, text = json.loads(specfold("devices --json")), specfold("devices")
     assert [device["id"] for device in listed["devices"]] == [d.id for d in sf.devices()]
     for missing in listed["unavailable"]:

@@ -370,6 +370,21 @@ def test_memory_is_viewed_copied_and_pickled(q, kind):
         assert (memoryview(memory).format, memoryview(memory).readonly) == ("B", False)
 
 
+@pytest.mark.parametrize("holder", ["sycl_queue", "sycl_context"])
+def test_an_interface_may_name_its_queue_by_a_capsule(q, holder):
+    memory = dpm.MemoryUSMShared(64, queue=q)
+    capsule = getattr(memory, holder)._get_capsule()
+    other = SimpleNamespace(
+        __sycl_usm_array_interface__=memory.__sycl_usm_array_interface__ | {"syclobj": capsule}
+    )
+    for view in (dpm.as_usm_memory(other), dpm.MemoryUSMShared(other)):
+        assert (view._pointer, view.nbytes, view.sycl_device) == (
+            memory._pointer,
+            64,
+            q.sycl_device,
+        )
+
+
 def test_asynchronous_commands_keep_their_operands(q):
     other, count = dpctl.SyclQueue(q.sycl_device), 1 << 22
     memory, host = dpm.MemoryUSMDevice(count, queue=q), np.zeros(count, np.uint8)

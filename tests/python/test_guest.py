@@ -116,6 +116,58 @@ def test_signal_handlers_and_float_modes_are_untouched(host, device):
     host(script, device.id)
 
 
+def test_starting_drivers_leaves_the_environment_and_the_thread_alone(host):
+    script = """
+        import subprocess, specfold
+
+        def state():
+            stack = ctypes.create_string_buffer(24)
+            ctypes.CDLL(None).sigaltstack(None, stack)
+            variables = sorted(subprocess.check_output("env").splitlines())
+            return variables, stack.raw, os.sched_getaffinity(0)
+
+        before = state()
+        for device in specfold.devices():
+            specfold.Queue(device).wait()
+        assert state() == before
+    """
+    host(script, OCL_ICD_FILENAMES="libabsent.so:libmissing.so")
+
+
+def test_a_driver_keeps_the_handler_that_it_divides_by_zero_with(host, device):
+    if device.backend != "opencl":
+        pytest.skip("it has no handlers")
+    script = """
+        import signal
+        {}
+        action = ctypes.create_string_buffer(256)
+        ctypes.CDLL(None).sigaction(signal.SIGFPE, None, action)
+        print(any(action.raw[:8]))
+    """
+    alone = "ctypes.CDLL('libOpenCL.so.1').clGetPlatformIDs(0, None, ctypes.byref(ctypes.c_uint()))"
+    if host(script.format(alone)) != "True\n":
+        pytest.skip("no driver handles SIGFPE as it loads")
+    assert host(script.format("works()"), device.id) == "True\n"
+
+
+def test_compiling_keeps_the_hosts_exception_flags(host):
+    script = """
+        import specfold as sf
+
+        libm, every_flag = ctypes.CDLL("libm.so.6"), -1
+        source = sf.load_source(
+            "float __attribute__((overloadable, const)) __spirv_SpecConstant(int, float);"
+            "kernel void k(global float* p) { *p = sqrt(exp(__spirv_SpecConstant(0, 1.f))); }"
+        )
+        kernel = source.build("cpu", {0: 2})["k"]
+        libm.feraiseexcept(every_flag)
+        before = libm.fetestexcept(every_flag)
+        kernel.report
+        assert libm.fetestexcept(every_flag) == before != 0
+    """
+    host(script)
+
+
 def test_the_hosts_rounding_mode_does_not_reach_kernels(host):
     script = """
         import platform

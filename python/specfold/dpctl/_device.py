@@ -5,32 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from .._core import Device
+from .._core import Device, sycl_aspect, sycl_backend, sycl_filter_string, sycl_select
 from . import enum_types
 from ._errors import SyclContextCreationError, SyclDeviceCreationError, raised_as, require
-from ._filter import Filter, backend_of, select
-
-_ALWAYS = (
-    "online_compiler",
-    "queue_profiling",
-    "usm_device_allocations",
-    "usm_host_allocations",
-    "usm_shared_allocations",
-)
-_ON_THE_HOST = (
-    "usm_system_allocations",
-    "usm_atomic_host_allocations",
-    "usm_atomic_shared_allocations",
-)
-_NEVER = (
-    "custom",
-    "emulated",
-    "host_debuggable",
-    "image",
-    "is_component",
-    "is_composite",
-    "online_linker",
-)
 
 
 class Handle:
@@ -45,10 +22,13 @@ class Capsule:
     def __init__(self, held: object) -> None:
         self._held = held
 
-    def take(self) -> object:
-        held, self._held = self._held, None
-        if held is None:
+    def peek(self) -> object:
+        if self._held is None:
             raise TypeError("the capsule has been used already")
+        return self._held
+
+    def take(self) -> object:
+        held, self._held = self.peek(), None
         return held
 
 
@@ -67,7 +47,7 @@ class SyclDevice(Handle):
             elif isinstance(arg, Device):
                 self._native = arg
             elif isinstance(arg, str):
-                self._native = select(arg)
+                self._native = sycl_select(arg)
             elif arg is None:
                 self._native = Device()
             else:
@@ -86,7 +66,7 @@ class SyclDevice(Handle):
 
     @property
     def backend(self) -> enum_types.backend_type:
-        return enum_types.backend_type[backend_of(self._native)]
+        return enum_types.backend_type[sycl_backend(self._native)]
 
     @property
     def device_type(self) -> enum_types.device_type:
@@ -127,10 +107,7 @@ class SyclDevice(Handle):
     def get_filter_string(
         self, include_backend: bool = True, include_device_type: bool = True
     ) -> str:
-        backend = backend_of(self._native) if include_backend else None
-        kind = self._native.type if include_device_type else None
-        position = Filter(backend, kind).devices().index(self._native)
-        return ":".join(part for part in (backend, kind, str(position)) if part)
+        return sycl_filter_string(self._native, bool(include_backend), bool(include_device_type))
 
     def can_compile(self, language: str) -> bool:
         if language not in ("spirv", "spv", "opencl", "ocl", "sycl"):
@@ -143,23 +120,11 @@ class SyclDevice(Handle):
         print(f"    Vendor          {self.vendor}")
         print(f"    Filter string   {self.filter_string}\n")
 
-    def _aspects(self) -> dict[str, bool]:
-        device = self._native
-        return {
-            **dict.fromkeys(_ALWAYS, True),
-            **dict.fromkeys(_NEVER, False),
-            **dict.fromkeys(_ON_THE_HOST, device.backend == "cpu"),
-            **{kind: device.type == kind for kind in ("cpu", "gpu", "accelerator")},
-            "fp16": device.has_fp16,
-            "fp64": device.has_fp64,
-            "atomic64": device.has_atomic64,
-        }
-
     def __getattr__(self, name: str) -> bool:
         aspect = name.removeprefix("has_aspect_")
-        if aspect == name or aspect not in self._aspects():
+        if aspect == name or (present := sycl_aspect(self._native, aspect)) is None:
             raise AttributeError(f"a SyclDevice has no attribute {name!r}")
-        return self._aspects()[aspect]
+        return present
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, SyclDevice) and self._native == other._native

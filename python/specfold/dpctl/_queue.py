@@ -6,7 +6,7 @@ import contextlib
 import functools
 import operator
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -28,9 +28,6 @@ from ._errors import (
 from ._event import SyclEvent, native_events
 from ._kernel import SyclKernel
 from .enum_types import backend_type
-
-if TYPE_CHECKING:
-    from .memory import _Memory
 
 Events = Sequence[SyclEvent] | None
 
@@ -177,22 +174,22 @@ class SyclQueue(Handle):
         """`count` is in elements."""
         return self.memcpy_async(dest, src, _count(count) * element_size(dtype), dEvents)
 
-    def memset(self, mem: _Memory, val: int, count: int = 0) -> None:
+    def memset(self, mem: Buffer, val: int, count: int = 0) -> None:
         self.memset_async(mem, val, count).wait()
 
     def memset_async(
-        self, mem: _Memory, val: int, count: int = 0, dEvents: Events = None
+        self, mem: Buffer, val: int, count: int = 0, dEvents: Events = None
     ) -> SyclEvent:
         """Writes the low byte of `val`. A `count` of zero, or above the size, means all of it."""
         nbytes = _usm(mem).nbytes
         count = min(_count(count) or nbytes, nbytes)
         return self.fill_async(mem, operator.index(val) & 0xFF, count, dEvents)
 
-    def fill(self, dest: _Memory, value: complex, count: int, dtype: str = "u1") -> None:
+    def fill(self, dest: Buffer, value: complex, count: int, dtype: str = "u1") -> None:
         self.fill_async(dest, value, count, dtype=dtype).wait()
 
     def fill_async(
-        self, dest: _Memory, value: complex, count: int, dEvents: Events = None, dtype: str = "u1"
+        self, dest: Buffer, value: complex, count: int, dEvents: Events = None, dtype: str = "u1"
     ) -> SyclEvent:
         """`count` is in elements."""
         to, size = _usm(dest), element_size(dtype, (*ELEMENT_TYPES, "c8", "c16"))
@@ -203,12 +200,12 @@ class SyclQueue(Handle):
             functools.partial(self._native.fill, to, pattern, _count(count)), dEvents
         )
 
-    def prefetch(self, mem: _Memory, count: int = 0) -> None:
+    def prefetch(self, mem: Buffer, count: int = 0) -> None:
         """A hint, which is checked and then ignored."""
         _usm(mem)
         _count(count)
 
-    def mem_advise(self, mem: _Memory, count: int, advice: int) -> None:
+    def mem_advise(self, mem: Buffer, count: int, advice: int) -> None:
         """A hint, which is checked and then ignored."""
         self.prefetch(mem, count)
 

@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from enum import Enum
 
-from .._core import devices
+from .._core import devices, sycl_devices, sycl_score
 from . import enum_types
 from ._device import SyclDevice
 from ._errors import SyclDeviceCreationError
-from ._filter import Filter, preference
 
 _Backend = enum_types.backend_type | str
 _Type = enum_types.device_type | str
@@ -23,10 +22,10 @@ def _part(given: Enum | str, kind: type[Enum]) -> str | None:
 def get_devices(
     backend: _Backend = enum_types.backend_type.all, device_type: _Type = enum_types.device_type.all
 ) -> tuple[SyclDevice, ...]:
-    wanted = Filter(
+    found = sycl_devices(
         _part(backend, enum_types.backend_type), _part(device_type, enum_types.device_type)
     )
-    return tuple(map(SyclDevice, wanted.devices()))
+    return tuple(map(SyclDevice, found))
 
 
 def get_num_devices(
@@ -75,7 +74,7 @@ def select_device_with_aspects(
 ) -> SyclDevice:
     required = _aspect_names(required_aspects)
     excluded = _aspect_names(() if excluded_aspects is None else excluded_aspects)
-    for device in map(SyclDevice, [None, *sorted(devices(), key=preference)]):
+    for device in map(SyclDevice, sorted(devices(), key=sycl_score, reverse=True)):
         present = {name for name in required + excluded if getattr(device, name)}
         if present.issuperset(required) and present.isdisjoint(excluded):
             return device

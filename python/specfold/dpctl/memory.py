@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import math
 import numbers
-import threading
-import weakref
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from .._core import Buffer
+from .._core import Buffer, allocate_usm, find_usm
 from ..array import Array
 from ._device import Capsule, SyclContext, SyclDevice
 from ._errors import USMAllocationError, raised_as, require
@@ -27,34 +25,26 @@ __all__ = [
     "as_usm_memory",
 ]
 
-_ALWAYS_ALIGNED = 128
-
-# The array interface hands over a bare address; this finds the allocation behind it.
-_allocations: weakref.WeakValueDictionary[int, Array] = weakref.WeakValueDictionary()
-_allocations_lock = threading.Lock()
-
 
 def _allocate(nbytes: int, alignment: int, kind: str, queue: SyclQueue) -> Array:
     if nbytes <= 0:
         raise ValueError(f"the number of bytes must be positive, not {nbytes}")
-    alignment = max(alignment, 1)
-    if alignment & (alignment - 1):
-        raise USMAllocationError(f"the alignment {alignment} is not a power of two")
+    if max(nbytes, alignment) >= 1 << 64:
+        raise USMAllocationError(f"cannot allocate {nbytes} bytes aligned to {alignment}")
     with raised_as(USMAllocationError):
-        array = queue._native.empty(nbytes + alignment * (alignment > _ALWAYS_ALIGNED), "u1", kind)
-    array = array[-array.address % alignment :][:nbytes]
-    with _allocations_lock:
-        _allocations[array.address] = array
-    return array
+        memory = allocate_usm(queue._native.device, nbytes, kind, max(alignment, 0))
+    return Array(queue._native, memory, (nbytes,), np.dtype(np.uint8))
 
 
-def _queue_of(syclobj: Any) -> SyclQueue:
+def _queue_of(syclobj: Any, device: SyclDevice) -> SyclQueue:
+    """A context stands for its queue on `device`, which holds the memory."""
     if not isinstance(syclobj, SyclQueue | SyclContext) and hasattr(syclobj, "_get_capsule"):
         syclobj = syclobj._get_capsule()
     if isinstance(syclobj, Capsule):
-        syclobj = syclobj.take()
+        syclobj = syclobj.peek()  # It belongs to the interface, which others may read too.
     if isinstance(syclobj, SyclContext):
-        return get_device_cached_queue((syclobj, syclobj.get_devices()[0]))
+        members = syclobj.get_devices()
+        return get_device_cached_queue((syclobj, device if device in members else members[0]))
     return syclobj if isinstance(syclobj, SyclQueue) else get_device_cached_queue(syclobj)
 
 
@@ -80,14 +70,15 @@ def _view(other: Any) -> tuple[Array, SyclQueue]:
         raise TypeError(f"a {type(other).__name__} has no __sycl_usm_array_interface__")
     try:
         interface = other.__sycl_usm_array_interface__
-        (address, nbytes), queue = _byte_span(interface), _queue_of(interface["syclobj"])
+        address, nbytes = _byte_span(interface)
+        if (memory := find_usm(address, nbytes)) is None:
+            raise ValueError(f"no USM allocation holds the {nbytes} bytes at {address:#x}")
+        device = SyclDevice(memory.device)
+        queue = _queue_of(interface["syclobj"], device)
     except (KeyError, TypeError, ValueError) as error:
         raise ValueError(f"malformed __sycl_usm_array_interface__: {error!r}") from error
-    with _allocations_lock:
-        for start, array in _allocations.items():
-            if start <= address and address + nbytes <= start + array.nbytes:
-                return array[address - start :][:nbytes], queue
-    raise ValueError(f"no USM allocation holds the {nbytes} bytes at {address:#x}")
+    home = queue if queue.sycl_device == device else get_device_cached_queue(device)
+    return Array(home._native, memory, (nbytes,), np.dtype(np.uint8)), queue
 
 
 def _host_bytes(buffer: Any) -> memoryview:
@@ -95,6 +86,13 @@ def _host_bytes(buffer: Any) -> memoryview:
     if view.ndim != 1 or view.itemsize != 1 or not view.contiguous:
         raise ValueError("a host buffer must be flat, contiguous bytes")
     return view
+
+
+class _Viewed(NamedTuple):
+    """An object whose interface has been read, since a second reading may differ."""
+
+    holder: object
+    bytes_and_queue: tuple[Array, SyclQueue]
 
 
 class _Memory(Buffer):
@@ -113,9 +111,9 @@ class _Memory(Buffer):
             home = queue or get_device_cached_queue(SyclDevice())
             array = _allocate(int(other), alignment, self._kind, home)
         else:
-            array, home = _view(other)
+            array, home = other.bytes_and_queue if isinstance(other, _Viewed) else _view(other)
             if array.kind == self._kind:
-                self.reference_obj = other
+                self.reference_obj = other.holder if isinstance(other, _Viewed) else other
             elif copy:
                 source, home = array, queue or home
                 array = _allocate(source.nbytes, alignment, self._kind, home)
@@ -221,7 +219,8 @@ class MemoryUSMDevice(_Memory):
 def as_usm_memory(obj: Any) -> _Memory:
     """A view of `obj`, of the class that matches its kind."""
     classes = {kind._kind: kind for kind in (MemoryUSMShared, MemoryUSMHost, MemoryUSMDevice)}
-    return classes[_view(obj)[0].kind](obj)
+    array, queue = _view(obj)
+    return classes[array.kind](_Viewed(obj, (array, queue)))
 
 
 def _check_room(needed: int, available: int) -> None:

@@ -2,6 +2,7 @@
 
 // dpctl's handles, and what each of its functions does at its edge.
 
+#include "api/dpctl/rules.hpp"
 #include "specfold/bundle.hpp"
 #include "specfold/dpctl.h"
 #include "specfold/queue.hpp"
@@ -47,14 +48,7 @@ template <class Handle> Handle* copy_handle(Handle* handle) noexcept {
   return guarded([&] { return new Handle(need(handle, "the handle")); });
 }
 
-DPCTLSyclBackendType backend_type(const Device& device);
-DPCTLSyclDeviceType device_type(const Device& device);
-/// The devices that match a mask of back ends and device types.
-std::vector<Device> matching_devices(int mask);
 void check_in_context(const DPCTLOpaqueSyclContext& context, const Device& device);
-
-/// From `address` to the end of the allocation that holds it, if one of ours does.
-std::optional<Memory> find_allocation(const void* address);
 
 /// Hands `command` the queue and the events to wait for, and gives a handle to its event.
 DPCTLSyclEventRef enqueue(DPCTLSyclQueueRef queue, const DPCTLSyclEventRef* deps, std::size_t ndeps,

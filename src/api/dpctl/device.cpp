@@ -32,26 +32,6 @@ size_t* max_extents(DPCTLSyclDeviceRef device, std::size_t rank) {
   });
 }
 
-bool has_aspect(const DeviceInfo& info, DPCTLSyclAspectType aspect) {
-  switch (aspect) {
-  case cpu: return info.type == DeviceType::cpu;
-  case gpu: return info.type == DeviceType::gpu;
-  case accelerator: return info.type == DeviceType::accelerator;
-  case fp16: return info.has_fp16;
-  case fp64: return info.has_fp64;
-  case atomic64: return info.has_atomic64;
-  case online_compiler:
-  case queue_profiling:
-  case usm_device_allocations:
-  case usm_host_allocations:
-  case usm_shared_allocations: return true;
-  case usm_system_allocations:
-  case usm_atomic_host_allocations:
-  case usm_atomic_shared_allocations: return info.backend == Backend::cpu;
-  default: return false;
-  }
-}
-
 } // namespace
 
 void DPCTLCString_Delete(const char* text) { delete[] text; }

@@ -1,76 +1,26 @@
-// Unified shared memory: bare pointers, behind which we keep each allocation's extent.
+// Unified shared memory: bare pointers into the runtime's table of allocations.
 
 #include "api/dpctl/boundary.hpp"
-
-#include <algorithm>
-#include <bit>
-#include <map>
-#include <mutex>
 
 using namespace specfold;
 using namespace specfold::dpctl;
 
 namespace {
 
-std::uintptr_t number_of(const void* address) { return reinterpret_cast<std::uintptr_t>(address); }
-
-class Allocations {
-public:
-  void add(const Memory& memory) {
-    const std::scoped_lock lock(mutex_);
-    by_start_.emplace(number_of(memory.data()), memory);
-  }
-
-  /// The caller lets go of the result, so that no driver is called under the lock.
-  auto remove(const void* start) {
-    const std::scoped_lock lock(mutex_);
-    return by_start_.extract(number_of(start));
-  }
-
-  std::optional<Memory> find(const void* address) {
-    const std::scoped_lock lock(mutex_);
-    const auto next = by_start_.upper_bound(number_of(address));
-    if (next == by_start_.begin()) return std::nullopt;
-    const auto& [start, memory] = *std::prev(next);
-    const std::size_t offset = number_of(address) - start;
-    if (offset >= memory.size()) return std::nullopt;
-    return memory.slice(offset, memory.size() - offset);
-  }
-
-private:
-  std::mutex mutex_;
-  std::map<std::uintptr_t, Memory> by_start_;
-};
-
-// Never destroyed: at exit, kernels may be running and drivers may be gone.
-Allocations& allocations = *new Allocations;
-
 DPCTLSyclUSMRef allocate(MemoryKind kind, std::size_t alignment, std::size_t bytes,
                          DPCTLSyclQueueRef queue) {
   return guarded([&] {
-    constexpr std::size_t always_aligned = 128;
-    alignment = std::max<std::size_t>(alignment, 1);
-    if (!std::has_single_bit(alignment))
-      fail(errc::invalid, "the alignment {} is not a power of two", alignment);
-    const std::size_t slack = alignment > always_aligned ? alignment : 0;
-    if (bytes == 0 || bytes > SIZE_MAX - slack)
-      fail(errc::memory_allocation, "cannot allocate {} bytes", bytes);
-    const Memory whole = need(queue, "queue").allocate(bytes + slack, kind);
-    const Memory aligned = whole.slice(-number_of(whole.data()) % alignment, bytes);
-    allocations.add(aligned);
-    return static_cast<DPCTLSyclUSMRef>(aligned.data());
+    return static_cast<DPCTLSyclUSMRef>(
+        allocate_usm(need(queue, "queue").device(), bytes, kind, alignment).detach());
   });
 }
 
 void release(DPCTLSyclUSMRef memory) {
-  guarded([&] {
-    if (memory != nullptr && !allocations.remove(memory))
-      fail(errc::invalid, "no allocation starts at {}", static_cast<void*>(memory));
-  });
+  if (memory != nullptr) guarded([&] { Memory::free(memory); });
 }
 
 Memory allocation_in(DPCTLSyclContextRef context, const void* address) {
-  const std::optional<Memory> found = allocations.find(address);
+  const std::optional<Memory> found = Memory::find(address);
   if (!found) fail(errc::invalid, "no allocation holds the address {}", address);
   check_in_context(need(context, "context"), found->device());
   return *found;
@@ -79,12 +29,8 @@ Memory allocation_in(DPCTLSyclContextRef context, const void* address) {
 /// Bytes of one of our allocations, or else of someone else's that `home` reaches.
 Memory bytes_at(const void* address, std::size_t bytes, const Device& home) {
   if (address == nullptr) fail(errc::invalid, "a memory operand is NULL");
-  const std::optional<Memory> found = allocations.find(address);
-  if (!found) return Memory::wrap(home, const_cast<void*>(address), bytes);
-  if (bytes > found->size())
-    fail(errc::invalid, "{} bytes run past the end of the allocation, which has {} from {} on",
-         bytes, found->size(), address);
-  return found->slice(0, bytes);
+  if (std::optional<Memory> found = find_usm(address, bytes)) return *std::move(found);
+  return Memory::wrap(home, const_cast<void*>(address), bytes);
 }
 
 DPCTLSyclEventRef fill(DPCTLSyclQueueRef queue, void* to, const void* pattern, std::size_t size,
@@ -97,10 +43,6 @@ DPCTLSyclEventRef fill(DPCTLSyclQueueRef queue, void* to, const void* pattern, s
 }
 
 } // namespace
-
-std::optional<Memory> dpctl::find_allocation(const void* address) {
-  return allocations.find(address);
-}
 
 DPCTLSyclUSMRef DPCTLmalloc_device(size_t bytes, DPCTLSyclQueueRef queue) {
   return allocate(MemoryKind::device, 0, bytes, queue);

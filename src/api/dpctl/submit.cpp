@@ -34,7 +34,7 @@ Local to_local(const MDLocalAccessor& accessor) {
 }
 
 Value to_pointer(const void* address) {
-  if (std::optional<Memory> memory = find_allocation(address)) return *std::move(memory);
+  if (std::optional<Memory> memory = find_usm(address)) return *std::move(memory);
   return address;
 }
 

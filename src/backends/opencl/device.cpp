@@ -1,4 +1,5 @@
 #include "backends/opencl/executable.hpp"
+#include "backends/opencl/host_state.hpp"
 #include "backends/opencl/queue.hpp"
 #include "backends/opencl/screen.hpp"
 #include "support/fail.hpp"
@@ -194,7 +195,7 @@ void add_platform(cl_platform_id platform, Discovery& found) {
 
 Discovery discover_opencl() {
   using namespace opencl;
-  const KeepSignalHandlers handlers;
+  const KeepHostState host;
   Discovery found;
   try {
     // Loaders go by the order of a folder's files, which would make the numbers a matter of chance.

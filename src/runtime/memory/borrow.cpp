@@ -18,12 +18,12 @@ using Origin = Bounds::Origin;
 }
 
 Bounds bounds_of(std::span<const std::byte> bytes) {
-  return Bounds::of(bytes.data(), bytes.size(), Origin::foreign);
+  return Bounds::of(bytes.data(), bytes.size(), Origin::unknown);
 }
 
 /// The bytes themselves.
 Bounds checked_view(const Device& device, const ForeignMemory& foreign) {
-  const Bounds view = Bounds::of(foreign.data, foreign.size, Origin::foreign);
+  const Bounds view = Bounds::of(foreign.data, foreign.size, Origin::unknown);
   if (foreign.size != 0 && (foreign.data == nullptr || view.end < view.begin))
     fail_to_borrow(device, foreign);
   if (!foreign.allocation.empty() && !bounds_of(foreign.allocation).holds(view))
@@ -36,20 +36,16 @@ Memory borrow(const Device& device, ForeignMemory foreign, const Bounds& view, M
               backend::Loan loan) {
   Allocation allocation{
       device, kind, foreign.access, {}, std::move(foreign.owner), {}, std::move(loan.tether)};
-  // An empty view may point to the end of one allocation, and so to the start of another.
-  if (foreign.size == 0) {
-    if (!foreign.allocation.empty())
-      allocation.bounds =
-          Bounds::of(foreign.allocation.data(), foreign.allocation.size(), Origin::unknown);
+  if (!foreign.allocation.empty()) {
+    allocation.bounds = bounds_of(foreign.allocation);
+  } else if (foreign.size == 0) {
+    // It may point to the end of one allocation, and so to the start of another.
   } else if (const std::optional<Memory> ours = Memory::find(foreign.data)) {
-    const runtime::AllocationPtr& whole = Access::impl(*ours);
-    if (!whole->bounds.holds(view))
+    allocation.parent = Access::impl(*ours);
+    allocation.bounds = allocation.parent->bounds;
+    if (!allocation.bounds.holds(view))
       fail(errc::invalid, "the {} bytes at {} run past the end of their allocation", foreign.size,
            foreign.data);
-    allocation.bounds = whole->bounds;
-    allocation.parent = whole;
-  } else if (!foreign.allocation.empty()) {
-    allocation.bounds = bounds_of(foreign.allocation);
   } else if (bounds_of(loan.allocation).holds(view)) {
     allocation.bounds = bounds_of(loan.allocation);
   } else {
