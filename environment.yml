@@ -7,7 +7,7 @@ channels:
 dependencies:
   - c-compiler
   - cxx-compiler
-  - clang=22
+  - clangdev=22
   - cli11
   - cmake>=3.25
   - fmt

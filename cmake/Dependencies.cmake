@@ -8,3 +8,16 @@ llvm_map_components_to_libnames(llvm_libraries
 add_library(specfold_llvm INTERFACE)
 target_include_directories(specfold_llvm SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(specfold_llvm INTERFACE ${llvm_libraries})
+
+# Clang's own CMake package would link the shared LLVM, so its archives are named here.
+set(clang_archives "")
+foreach(part CodeGen Frontend Options Parse Serialization Sema APINotes AnalysisLifetimeSafety
+             Analysis ASTMatchers Edit AST Lex Basic Support)
+  find_library(CLANG_${part}_ARCHIVE libclang${part}.a PATHS ${LLVM_LIBRARY_DIR} NO_DEFAULT_PATH REQUIRED)
+  list(APPEND clang_archives ${CLANG_${part}_ARCHIVE})
+endforeach()
+llvm_map_components_to_libnames(llvm_for_clang
+  bitwriter coverage frontenddriver frontendhlsl frontendopenmp option)
+add_library(specfold_clang_archives INTERFACE)
+target_include_directories(specfold_clang_archives SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
+target_link_libraries(specfold_clang_archives INTERFACE ${clang_archives} ${llvm_for_clang})

@@ -9,6 +9,7 @@ set_property(TARGET sycl-post-link APPEND PROPERTY INSTALL_RPATH $ORIGIN/${lib_f
 set_property(TARGET specfold_dpctl APPEND PROPERTY INSTALL_RPATH $ORIGIN)
 
 install(TARGETS specfold specfold_dpctl EXPORT specfold COMPONENT native)
+install(TARGETS specfold_clang DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT native)
 install(TARGETS specfold_command COMPONENT native)
 install(TARGETS sycl-post-link DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/specfold COMPONENT native)
 install(DIRECTORY include/specfold TYPE INCLUDE COMPONENT native)

@@ -18,7 +18,7 @@ parser.add_argument("--plot", help="an image file to draw")
 parser.add_argument(
     "--module",
     default=Path(__file__).with_name("matmul.cl"),
-    help="matmul.cl as SPIR-V, for a machine without clang",
+    help="the kernel, as OpenCL C or SPIR-V",
 )
 options = parser.parse_args()
 

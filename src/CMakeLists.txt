@@ -28,6 +28,7 @@ add_subdirectory(api/c)
 add_library(specfold SHARED)
 add_library(specfold::specfold ALIAS specfold)
 target_link_libraries(specfold PRIVATE specfold_internals)
+add_dependencies(specfold specfold_clang)
 target_include_directories(specfold PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_features(specfold INTERFACE cxx_std_20)

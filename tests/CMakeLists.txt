@@ -12,6 +12,7 @@ endfunction()
 
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*.cpp)
 specfold_test(unit specfold_internals ${unit_tests})
+add_dependencies(unit_test specfold_clang)
 set_property(SOURCE unit/translate_test.cpp
   PROPERTY COMPILE_DEFINITIONS SPIRV_GRAMMAR_DIR="${SPIRV_GRAMMAR_DIR}")
 

@@ -17,6 +17,13 @@ SPECFOLD_API std::vector<SpirvModule> specialize(const InputBundle& bundle);
 /// As `to_spirv`, but one module for each kernel, holding only the constants that it reads.
 SPECFOLD_API std::vector<SpirvModule> split(const InputBundle& bundle);
 
+/// What `split` gave in specfold 0.1 for the kernels that came as OpenCL C. The tuning results of
+/// that version know a kernel by these bytes. It compiles the sources again.
+SPECFOLD_API std::vector<SpirvModule> split_as_released(const InputBundle& bundle);
+/// A digest of a kernel's OpenCL C, headers, options and values set, which is the same in every
+/// version of specfold. Empty if the kernel came in another form.
+SPECFOLD_API std::string source_digest(const InputBundle& bundle, std::string_view kernel);
+
 /// The code, the table of constants and the values set, for a process that has no compiler or
 /// files.
 SPECFOLD_API Bytes serialize(const InputBundle& bundle);

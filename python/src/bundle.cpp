@@ -146,6 +146,10 @@ void bind_toolchain(nb::module_& module) {
   module.def("to_spirv", spirv_modules<to_spirv>);
   module.def("specialize", spirv_modules<specialize>);
   module.def("split", spirv_modules<split>);
+  module.def("split_as_released", spirv_modules<split_as_released>);
+  module.def("source_digest", [](const InputBundle& bundle, std::string_view kernel) {
+    return without_gil([&] { return source_digest(bundle, kernel); });
+  });
   module.def("serialize", [](const InputBundle& bundle) {
     return to_python(without_gil([&] { return serialize(bundle); }));
   });

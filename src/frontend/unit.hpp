@@ -4,7 +4,12 @@
 #include "specfold/reflection.hpp"
 #include "spirv/module.hpp"
 
+#include <memory>
+
 namespace specfold::frontend {
+
+/// OpenCL C with its headers and options, as they were when it was compiled.
+struct Source;
 
 /// A SPIR-V module and its table of constants. Whatever form it came in, each leaf of each constant
 /// is one SpecId of `module`, and the kernels take no buffer of emulated constants.
@@ -14,7 +19,8 @@ struct Unit {
   /// Constants of two units are the same one when their raw names are equal and not empty.
   std::vector<ConstantInfo> constants;
   bool was_emulated = false;
-  std::optional<Error> refusal{}; ///< Why its one kernel has no SPIR-V form.
+  std::optional<Error> refusal{};         ///< Why its one kernel has no SPIR-V form.
+  std::shared_ptr<const Source> source{}; ///< Null if the code came in another form.
 
   /// Throws the refusal, so call it only for a kernel that is needed.
   const spirv::Module& code() const;

@@ -46,6 +46,8 @@ void DelayFork::enter() noexcept {
   }
 }
 
+void DelayFork::inherit() noexcept { ++depth; }
+
 void DelayFork::leave() noexcept {
   if (--depth == 0) --delaying_threads;
 }

@@ -19,6 +19,8 @@ public:
 
   static void enter() noexcept;
   static void leave() noexcept;
+  /// For a new thread whose creator holds one until it ends. Its own then never wait.
+  static void inherit() noexcept;
 };
 
 /// A mutex that a forked child always finds unlocked. `DelayFork`'s rules hold while it is locked.

@@ -2,6 +2,7 @@
 
 #include "codegen/cpu/compile.hpp"
 #include "codegen/nvptx/compile.hpp"
+#include "frontend/opencl_c/opencl_c.hpp"
 #include "program/bundle.hpp"
 #include "program/kernel_code.hpp"
 #include "spirv/text.hpp"
@@ -27,6 +28,12 @@ std::vector<SpirvModule> transform_units(const InputBundle& bundle, Transform tr
   for (const auto& unit : program::catalogue_of(bundle).units())
     modules.push_back(package(transform(unit->code(), program::values_of(bundle, modules.size()))));
   return modules;
+}
+
+void add_kernels(std::vector<SpirvModule>& modules, const spirv::Module& module,
+                 const spirv::SpecValues& values) {
+  for (const spirv::EntryPoint& kernel : module.entry_points())
+    modules.push_back(package(spirv::set_defaults(spirv::extract_kernel(module, kernel), values)));
 }
 
 codegen::LaunchFacts facts_for(const KernelInfo& kernel, const Range& local) {
@@ -71,13 +78,32 @@ std::vector<SpirvModule> specialize(const InputBundle& bundle) {
 
 std::vector<SpirvModule> split(const InputBundle& bundle) {
   std::vector<SpirvModule> modules;
+  for (std::size_t index = 0; const auto& unit : program::catalogue_of(bundle).units())
+    add_kernels(modules, unit->code(), program::values_of(bundle, index++));
+  return modules;
+}
+
+std::vector<SpirvModule> split_as_released(const InputBundle& bundle) {
+  std::vector<SpirvModule> modules;
   for (std::size_t index = 0; const auto& unit : program::catalogue_of(bundle).units()) {
     const spirv::SpecValues& values = program::values_of(bundle, index++);
-    for (const spirv::EntryPoint& kernel : unit->code().entry_points())
-      modules.push_back(
-          package(spirv::set_defaults(spirv::extract_kernel(unit->code(), kernel), values)));
+    if (!unit->source) continue;
+    if (const std::optional<spirv::Module> module = frontend::released_module(*unit->source))
+      add_kernels(modules, *module, values);
   }
   return modules;
+}
+
+std::string source_digest(const InputBundle& bundle, std::string_view kernel) {
+  const program::Catalogue& catalogue = program::catalogue_of(bundle);
+  const std::size_t unit = catalogue.kernel_place(catalogue.find_kernel(kernel)).unit;
+  const auto& source = catalogue.units()[unit]->source;
+  if (!source) return {};
+  cache::KeyBuilder key;
+  key.value(frontend::digest_of(*source));
+  for (const auto& [id, bits] : program::values_of(bundle, unit)) key.value(id).value(bits);
+  const cache::Key digest = key.finish();
+  return fmt::format("{:016x}{:016x}", digest.high, digest.low);
 }
 
 std::string disassemble(std::span<const std::byte> spirv) {

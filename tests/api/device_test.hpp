@@ -28,12 +28,9 @@ inline std::vector<Device> chosen_devices() {
   return chosen;
 }
 
-/// The kernels of tests/api/kernels.cl, compiled once, or else taken from $SPECFOLD_TEST_SPIRV.
+/// The kernels of tests/api/kernels.cl, compiled once.
 inline InputBundle kernels() {
-  static const char* const folder = std::getenv("SPECFOLD_TEST_SPIRV");
-  static const InputBundle bundle = folder != nullptr
-                                        ? load(std::string(folder) + "/api.spv")
-                                        : load("tests/api/kernels.cl", {{"-cl-std=CL2.0"}});
+  static const InputBundle bundle = load("tests/api/kernels.cl", {{"-cl-std=CL2.0"}});
   return bundle;
 }
 

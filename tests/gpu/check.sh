@@ -6,7 +6,6 @@ set -uo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/../.." || exit
 export PATH=$PWD/build/bin:$PATH PYTHONPATH=$PWD/build/python PYTHONUNBUFFERED=1
 export LD_LIBRARY_PATH=$PWD/build/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
-export SPECFOLD_TEST_SPIRV=$PWD/build/test-kernels
 export SPECFOLD_TEST_DEVICES=${SPECFOLD_TEST_DEVICES:-cuda}
 [[ ${1:-} != -- ]] || exec "${@:2}"
 

@@ -1,6 +1,5 @@
 #!/usr/bin/env bash
 # Packs a build with its tests and benchmarks, for a machine that has a GPU but no LLVM.
-# The test kernels come from BUILD/test-kernels, where `./dev pack` has the suite leave them.
 set -euo pipefail
 
 (($# == 2)) || { echo "usage: $0 BUILD ARCHIVE" >&2 && exit 2; }
@@ -10,18 +9,14 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 pack=$scratch/specfold
 
-mkdir -p "$pack"/build/{bin,lib,python/specfold,test-kernels}
+mkdir -p "$pack"/build/{bin,lib,python/specfold}
 git ls-files -z -- . ':!src' | xargs -0 cp --parents -t "$pack"
 cp -r python/specfold/* "$build"/python/specfold/_core*.so "$pack/build/python/specfold"
 ln -s ../../bin "$pack/build/python/specfold/bin"
-cp -P "$build"/lib/libspecfold*.so* "$pack/build/lib"
+cp -P "$build"/lib/*specfold*.so* "$pack/build/lib"
 cp "$build"/bin/{specfold,api_test} "$pack/build/bin"
 cp -r "$build/libexec" "$pack/build"
 ln -s ../../libexec/specfold "$pack/build/python/specfold/libexec"
-[[ ! -d $build/test-kernels ]] || cp -r "$build/test-kernels" "$pack/build"
-"$build/bin/specfold" compile tests/api/kernels.cl --options=-cl-std=CL2.0 \
-  -o "$pack/build/test-kernels/api.spv"
-"$build/bin/specfold" compile examples/matmul.cl -o "$pack/build/test-kernels/matmul.spv"
 
 # The C and C++ runtimes must be the machine's own.
 ldd "$build"/lib/libspecfold.so "$build"/bin/{specfold,api_test} |

@@ -29,8 +29,7 @@ def pytest_addoption(parser):
     )
     parser.addoption(
         "--spirv-folder",
-        default=os.environ.get("SPECFOLD_TEST_SPIRV"),
-        help="keeps compiled test kernels for a machine without clang (or $SPECFOLD_TEST_SPIRV)",
+        help="keeps the modules of the tests there, for the fuzzers' corpus",
     )
 
 
@@ -56,15 +55,6 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: item.path.stem == "test_ptx")
 
 
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport(item, call):
-    """Where kernels come precompiled, a test that needs clang itself is skipped."""
-    needs_clang = call.excinfo and "compiling OpenCL C needs" in str(call.excinfo.value)
-    if needs_clang and item.config.getoption("spirv_folder") and not shutil.which("clang-22"):
-        call.excinfo = pytest.CallInfo.from_call(lambda: pytest.skip("no clang"), call.when).excinfo
-    return (yield)
-
-
 @pytest.fixture(scope="session")
 def modules_used():
     """The bundles that `opencl` and `spvasm` have given out so far, by their contents."""
@@ -87,20 +77,14 @@ def opencl(pytestconfig, modules_used):
     @functools.cache
     def to_spirv(source, options):
         is_file = isinstance(source, Path)
-        files = [source, *sorted(source.parent.glob("*.h"))] if is_file else []
-        content = [path.read_text() for path in files] or [source, SPEC_HEADER]
-        key = hashlib.sha256(repr((content, options)).encode()).hexdigest()[:32]
-        kept = Path(folder, f"{key}.spv") if folder else None
-        if kept and kept.exists():
-            return kept.read_bytes()
-
         has_own_header = is_file and source.with_name("spec.h").exists()
         headers = {} if has_own_header else {"spec.h": SPEC_HEADER}
         load = sf.load if is_file else sf.load_source
         [module] = load(source, options, include_files=headers).to_spirv()
-        if kept:
-            kept.parent.mkdir(parents=True, exist_ok=True)
-            kept.write_bytes(module.binary)
+        if folder:
+            Path(folder).mkdir(parents=True, exist_ok=True)
+            name = hashlib.sha256(module.binary).hexdigest()
+            Path(folder, f"{name}.spv").write_bytes(module.binary)
         return module.binary
 
     def opencl(source, optimize=2, options=()):
@@ -118,7 +102,7 @@ def spvasm(tmp_path_factory, pytestconfig, modules_used):
 
     def spvasm(text):
         path.write_text(text)
-        if folder := pytestconfig.getoption("spirv_folder"):  # For the fuzzer's corpus.
+        if folder := pytestconfig.getoption("spirv_folder"):
             Path(folder).mkdir(parents=True, exist_ok=True)
             shutil.copy(path, Path(folder, f"{hashlib.sha256(text.encode()).hexdigest()}.spvasm"))
         modules_used[text] = sf.load(path)

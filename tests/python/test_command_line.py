@@ -173,7 +173,6 @@ def test_a_kernels_name_stays_text(specfold):
     assert sorted(path.name for path in Path("parts").iterdir()) == ["___a_.spv", "___a__1.spv"]
 
 
-@pytest.mark.skipif(not shutil.which("clang-22"), reason="clang-22 is not installed")
 def test_compile_opencl_c(specfold):
     Path("my headers").mkdir()
     Path("my headers/name.h").write_text("#define scale NAME")

@@ -3,7 +3,6 @@
 import ctypes
 import gc
 import pickle
-import shutil
 import struct
 import weakref
 from pathlib import Path
@@ -39,7 +38,6 @@ kernel void reverse(global int* data, local int* spare, Affine f) {
 }
 """
 KINDS = [dpm.MemoryUSMShared, dpm.MemoryUSMHost, dpm.MemoryUSMDevice]
-needs_clang = pytest.mark.skipif(not shutil.which("clang-22"), reason="clang is not installed")
 
 
 @pytest.fixture(scope="module")
@@ -150,7 +148,6 @@ def test_what_cannot_be_built_names_its_cause(q, spirv):
         bundle.get_sycl_kernel("absent")
 
 
-@needs_clang
 def test_source_is_built_with_its_options(q):
     source = "kernel void put(global int* out) { *out = VALUE; }"
     with pytest.raises(dpp.SyclKernelBundleCompilationError, match="VALUE"):

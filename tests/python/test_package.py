@@ -1,7 +1,6 @@
 """The package as a user meets it: its import, its command, its examples and its manual."""
 
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -12,7 +11,6 @@ import pytest
 import specfold as sf
 
 ROOT = Path(__file__).parents[2]
-needs_clang = pytest.mark.skipif(not shutil.which("clang-22"), reason="there is no clang-22")
 
 
 def test_the_import_loads_no_other_package_and_starts_no_thread(python):
@@ -59,14 +57,12 @@ def test_the_command():
     )
 
 
-@needs_clang
 def test_the_readmes_example(python):
     code = (ROOT / "examples/quickstart.py").read_text()
     assert code in (ROOT / "README.md").read_text()
     assert python(code).strip() == code.rpartition("# ")[2].strip()
 
 
-@needs_clang
 def test_the_demo_blurs_its_picture(device, tmp_path):
     image = pytest.importorskip("PIL.Image")
     path = tmp_path / "demo.png"
@@ -77,7 +73,6 @@ def test_the_demo_blurs_its_picture(device, tmp_path):
     assert (blurred > 200).sum() > 5 * (original > 200).sum()  # Each lamp has become a disc.
 
 
-@needs_clang
 @pytest.mark.parametrize(
     "page", ["docs/tutorial.md", "docs/python.md", "docs/dpctl.md", "docs/tuning.md"]
 )

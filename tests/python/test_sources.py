@@ -9,8 +9,6 @@ import pytest
 
 import specfold as sf
 
-pytestmark = pytest.mark.skipif(not shutil.which("clang-22"), reason="clang-22 is not installed")
-
 STORE = "kernel void store(global int* out) { *out = VALUE; }\n"
 NAMED = {
     "bool": (True, False),
@@ -125,6 +123,7 @@ def test_a_changed_or_hidden_header_is_never_stale(tmp_path):
         assert stored(sf.load(path, [f"-I{library}"])) == value
 
 
+@pytest.mark.skipif(not shutil.which("clang-22"), reason="clang-22 is not installed")
 def test_a_source_is_compiled_once_wherever_it_lies(tmp_path, monkeypatch):
     runs, clang = tmp_path / "runs", tmp_path / "clang"
     clang.write_text(f'#!/bin/sh\necho >> "{runs}"\nexec clang-22 "$@"\n')

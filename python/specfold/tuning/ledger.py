@@ -6,6 +6,7 @@ import time
 from dataclasses import replace
 
 from . import store
+from .identity import Fingerprints, Identity
 from .problem import Problem
 from .results import Candidate, Ranking, Trial
 from .space import Space
@@ -26,9 +27,12 @@ class Ledger:
     ) -> None:
         self._kernel, self._label = problem.kernel, label
         self._space, self._baseline, self._path = space, baseline, path
-        self._code = store.fingerprint(problem.source, problem.kernel) if path else ""
+        kernel = Identity(Fingerprints(problem.source), problem.kernel)
+        self._code, self._source = (kernel.code, kernel.source) if path else ("", "")
         self._conditions = problem.conditions() if path else ""
-        self._earlier = {s.key: s for s in store.read(path, missing_ok=True)} if path else {}
+        stored = store.read(path, missing_ok=True) if path else []
+        earlier = store.searches_of(kernel, (s for s in stored if s.ranking.problem == label))
+        self._earlier = {search.ranking.device: search for search in earlier}
         self._searches: dict[str, store.Search] = {}
         self._next_save = 0.0
         self.resumed = 0
@@ -42,8 +46,9 @@ class Ledger:
         """The ranking of a kind of device, with what the file knows of it."""
         if device not in self._searches:
             ranking = Ranking(self._kernel, self._label, device, baseline_key=self._baseline.key)
-            search = self._searches[device] = store.Search(ranking, self._code, self._conditions)
-            if earlier := self._earlier.get(search.key):
+            search = store.Search(ranking, self._code, self._conditions, source=self._source)
+            self._searches[device] = search
+            if earlier := self._earlier.get(device):
                 self._resume(search, earlier)
         return self._searches[device].ranking
 

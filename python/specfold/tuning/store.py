@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import fcntl
-import hashlib
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,7 @@ from .._core import Device
 from ..bundle import InputBundle
 from ..errors import InvalidError
 from .expression import plain
+from .identity import Fingerprints, Identity
 from .problem import device_kind
 from .results import Ranking, Status, Trial
 
@@ -29,22 +29,35 @@ class Search:
 
     ranking: Ranking
     code: str
-    """The kernel's `fingerprint`."""
+    """The kernel's `Identity.code`."""
     conditions: str
     """Failures are tried again when this changes."""
     others: tuple[Trial, ...] = ()
     """Trials of earlier searches that lie outside the latest one's space."""
+    source: str | None = None
+    """The kernel's `Identity.source`; None in a search that specfold 0.1 wrote."""
 
     @property
     def key(self) -> tuple[str, str, str, str]:
         return self.ranking.kernel, self.code, self.ranking.device, self.ranking.problem
 
 
-def fingerprint(source: InputBundle, kernel: str) -> str:
-    """Changes with the kernel's code, and with the values set for the constants that it reads."""
-    raw_name = source.kernels[kernel].raw_name
-    binary = next(module.binary for module in source.split() if raw_name in module.kernels)
-    return hashlib.sha256(binary).hexdigest()[:32]
+def searches_of(kernel: Identity, searches: Iterable[Search]) -> list[Search]:
+    """Those that tuned this kernel: for each device and problem, the one that matches closest."""
+    rivals: dict[tuple[str, str], list[Search]] = {}
+    for search in searches:
+        if search.ranking.kernel == kernel.name:
+            rivals.setdefault((search.ranking.device, search.ranking.problem), []).append(search)
+    tests: list[Callable[[Search], bool]] = [
+        lambda search: search.code == kernel.code,
+        lambda search: bool(search.source) and search.source == kernel.source,
+        lambda search: search.source is None and search.code == kernel.released_code,
+    ]
+    closest = (
+        next((search for test in tests for search in reversed(group) if test(search)), None)
+        for group in rivals.values()
+    )
+    return [search for search in closest if search]
 
 
 def encode_trial(trial: Trial) -> dict[str, Any]:
@@ -80,6 +93,7 @@ def _encode(search: Search) -> dict[str, Any]:
     ranking = search.ranking
     return {
         **dict(zip(("kernel", "code", "device", "problem"), search.key, strict=True)),
+        "source": search.source,
         "conditions": search.conditions,
         "baseline": ranking.baseline_key,
         "trials": list(map(encode_trial, ranking.trials)),
@@ -90,9 +104,8 @@ def _encode(search: Search) -> dict[str, Any]:
 def _decode(entry: dict[str, Any]) -> Search:
     trials = {trial.key: trial for trial in map(_decode_trial, entry["trials"])}
     ranking = Ranking(entry["kernel"], entry["problem"], entry["device"], trials, entry["baseline"])
-    return Search(
-        ranking, entry["code"], entry["conditions"], tuple(map(_decode_trial, entry["others"]))
-    )
+    others = tuple(map(_decode_trial, entry["others"]))
+    return Search(ranking, entry["code"], entry["conditions"], others, entry.get("source"))
 
 
 def read(path: StrPath, *, missing_ok: bool = False) -> list[Search]:
@@ -158,11 +171,13 @@ def best_values(
 ) -> dict[Any, Any]:
     """The winning constants of each kernel of `source` that the file has a search for."""
     searches = read(path)
+    selected = _select(searches, device, problem)
+    fingerprints = Fingerprints(source)
     found = [
         search.ranking
-        for search in _select(searches, device, problem)
-        if search.ranking.kernel in source.kernels
-        and search.code == fingerprint(source, search.ranking.kernel)
+        for name in dict.fromkeys(search.ranking.kernel for search in selected)
+        if name in source.kernels
+        for search in searches_of(Identity(fingerprints, name), selected)
     ]
     if not found:
         raise InvalidError(

@@ -2,6 +2,8 @@
 
 #include "frontend/ir/input.hpp"
 #include "frontend/names.hpp"
+#include "frontend/opencl_c/blocks.hpp"
+#include "frontend/opencl_c/long_long.hpp"
 #include "frontend/opencl_c/optimize.hpp"
 #include "llvm_to_spirv/emit.hpp"
 #include "llvm_to_spirv/ir.hpp"
@@ -26,7 +28,9 @@ llvm_to_spirv::Emitted emit_opencl_c(std::span<const std::byte> bitcode, std::st
     for (llvm::Function& function : module)
       if (function.getName().starts_with("__specfold_constant_"))
         function.setLinkage(llvm::GlobalValue::ExternalLinkage);
+    drop_block_addresses(module);
     optimize_opencl_c(module);
+    expand_long_long(module);
     emitted = llvm_to_spirv::emit_spirv(module);
   });
   return emitted;

@@ -1,127 +1,166 @@
 #include "frontend/opencl_c/opencl_c.hpp"
 
-#include "cache/disk.hpp"
 #include "frontend/ir/load.hpp"
-#include "frontend/opencl_c/clang.hpp"
+#include "frontend/opencl_c/language.hpp"
+#include "frontend/opencl_c/released.hpp"
+#include "frontend/opencl_c/source_cache.hpp"
 #include "support/fail.hpp"
 #include "support/files.hpp"
-#include "support/lines.hpp"
-
-#include <chrono>
 
 namespace specfold::frontend {
+
+struct Source {
+  SourceJob job;
+  ClangOptions options;
+  std::filesystem::path external_clang; ///< Empty for the embedded one.
+  std::set<std::string> paths{};        ///< Of `CompiledSource`.
+};
+
 namespace {
 
 namespace fs = std::filesystem;
 
+constexpr std::string_view constant_header_name = "specfold/constant.h";
 constexpr std::string_view constant_header =
 #include "constant_header.inc"
     ;
 
-/// Which headers a source reads is only known once it has been compiled. So one entry, under the
-/// key of the job, lists their names, and another, under a key that adds their text, is the result.
-class SourceCache {
-public:
-  explicit SourceCache(const ClangJob& job) : job_(job) {
-    std::error_code ignored;
-    cache::KeyBuilder key;
-    key.text("OpenCL C").text(fs::canonical(job.clang, ignored).native());
-    key.value(fs::file_size(job.clang, ignored));
-    key.value(fs::last_write_time(job.clang, ignored).time_since_epoch().count());
-    key.text(job.name).text(noted(job.source)).value(job.arguments.size());
-    for (const std::string& argument : job.arguments) key.text(noted(argument));
-    for (const auto& [name, text] : job.include_files) key.text(name).text(noted(text));
-    job_key_ = key.finish();
+/// The log should speak of the source by its own name.
+std::string with_line_marker(std::string_view source, std::string_view name) {
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  if (source.starts_with(byte_order_mark)) source.remove_prefix(byte_order_mark.size());
+  std::string text = "#line 1 \"";
+  for (const char byte : name) text += fmt::format("\\{:03o}", static_cast<unsigned char>(byte));
+  return fmt::format("{}\"\n{}", text, source);
+}
+
+SourceJob make_job(std::string_view text, const fs::path& path, const SourceOptions& options) {
+  std::string name = path.empty() ? "source.cl" : path.filename();
+  if (text.size() > max_source_size)
+    fail(errc::build, "cannot compile '{}': the source is too large: it has over {} MiB", name,
+         max_source_size >> 20);
+  std::map<std::string, std::string> given = options.include_files;
+  given.emplace(constant_header_name, constant_header);
+  given.emplace(all_builtins_name, all_builtins_header());
+  SourceFiles files(with_line_marker(text, name), given,
+                    path.empty() ? fs::current_path() : fs::absolute(path).parent_path());
+  return {std::move(name), std::move(files), options.build_options};
+}
+
+/// Folders within the source's own are named from there, so that the cache serves a moved project.
+ClangOptions options_of(const SourceJob& job, Quotes quotes) {
+  ClangOptions options = parse_options(job.options, quotes);
+  const std::string prefix = job.files.folder() / "";
+  for (fs::path& folder : options.include_folders)
+    if (folder.native().starts_with(prefix)) folder = "./" + folder.native().substr(prefix.size());
+  options.include_folders.emplace(options.include_folders.begin(), ".");
+  return options;
+}
+
+ClangOutput run_clang(Source& source, const ClangOptions& options, Builtins builtins) {
+  std::vector<std::string> arguments = language_arguments(options.arguments, builtins);
+  if (source.external_clang.empty())
+    return run_embedded_clang(source.job, std::move(arguments), options.include_folders);
+  return run_external_clang(source.external_clang, source.job, std::move(arguments),
+                            options.include_folders);
+}
+
+ClangOutput run_clang(Source& source, const ClangOptions& options) try {
+  return run_clang(source, options, Builtins::on_demand);
+} catch (const Error& error) {
+  if (!may_lack_builtins(error.what())) throw;
+  return run_clang(source, options, Builtins::all);
+}
+
+/// `-DNAME="text"` may be meant as a string, if the source compiles no other way.
+ClangOutput run_clang_with_either_quoting(Source& source) {
+  try {
+    return run_clang(source, source.options);
+  } catch (const Error& first) {
+    const ClangOptions literal = options_of(source.job, Quotes::kept);
+    if (literal == source.options) throw;
+    try {
+      return run_clang(source, literal);
+    } catch (const Error&) {
+      throw Error(first);
+    }
   }
+}
 
-  std::optional<ClangOutput> find() {
-    const std::optional<Bytes> headers = cache::find(job_key_);
-    const std::optional<Bytes> entry =
-        headers ? cache::find(result_key(as_text(*headers))) : std::nullopt;
-    if (!entry) return std::nullopt;
-    const auto end_of_log = std::ranges::find(*entry, std::byte{0});
-    return ClangOutput{{end_of_log + 1, entry->end()},
-                       std::string(as_text({entry->begin(), end_of_log}))};
-  }
+CompiledSource compile_source(const std::shared_ptr<Source>& source) {
+  SourceCache cache(source->external_clang.empty() ? embedded_clang_path() : source->external_clang,
+                    source->job, source->options);
+  if (std::optional<CompiledSource> cached = cache.find()) return std::move(*cached);
 
-  void store(const ClangOutput& output) {
-    std::string headers;
-    for (const std::string& header : output.headers) headers += header + '\n';
-    const cache::Key key = result_key(headers);
-    if (!is_repeatable_ || output.log.find('\0') != std::string::npos) return;
-    cache::store(key, as_bytes(output.log + '\0' + std::string(as_text(output.code))));
-    cache::store(job_key_, as_bytes(headers));
-  }
-
-private:
-  /// Looks for each name in each folder, so that a new file that hides another is a change too.
-  cache::Key result_key(std::string_view headers) {
-    cache::KeyBuilder key;
-    key.value(job_key_).text(headers);
-    for (const Line& header : split_lines(headers))
-      for (const fs::path& folder : job_.include_folders) {
-        const fs::path path = folder / header.text;
-        std::error_code ignored;
-        const bool exists = fs::is_regular_file(path, ignored);
-        key.value(exists);
-        if (exists) key.text(noted(as_text(read_file(path))));
-        // The compiler may have read what was there before.
-        const fs::file_time_type written = fs::last_write_time(path, ignored);
-        if (exists && written >= started_ && written <= fs::file_time_type::clock::now())
-          is_repeatable_ = false;
-      }
-    return key.finish();
-  }
-
-  std::string_view noted(std::string_view text) {
-    for (const std::string_view macro :
-         {"__has_include", "__has_embed", "#embed", "__TIME", "__DATE__"})
-      if (text.find(macro) != text.npos) is_repeatable_ = false;
-    return text;
-  }
-
-  const ClangJob& job_;
-  const fs::file_time_type started_ = fs::file_time_type::clock::now();
-  cache::Key job_key_;
-  bool is_repeatable_ = true;
-};
-
-ClangJob make_job(std::string_view source, const fs::path& path, const SourceOptions& options) {
-  ClangOptions parsed = parse_options(options.build_options);
-  ClangJob job{find_clang(), path.empty() ? "source.cl" : path.filename(), std::string(source),
-               options.include_files, std::move(parsed.arguments)};
-  job.include_files.emplace("specfold/constant.h", constant_header);
-  job.include_folders.push_back(path.empty() ? fs::current_path()
-                                             : fs::absolute(path).parent_path());
-  for (const fs::path& folder : parsed.include_folders)
-    job.include_folders.push_back(fs::absolute(folder));
-  return job;
+  struct Result {
+    CompiledSource compiled;
+    bool is_repeatable = false;
+  };
+  const auto result = std::make_shared<Result>();
+  source->job.files.take_paths();
+  run_on_compiler_thread(source->job.name, [source, result] {
+    ClangOutput output = run_clang_with_either_quoting(*source);
+    try {
+      *result = {{emit_opencl_c(as_bytes(output.bitcode), source->job.name), std::move(output.log),
+                  source->job.files.take_paths()},
+                 output.is_repeatable};
+    } catch (const Error& error) {
+      fail(errc::build, "cannot use what clang made of '{}': {}", source->job.name, error.what());
+    }
+  });
+  if (result->is_repeatable) cache.store(result->compiled);
+  return std::move(result->compiled);
 }
 
 } // namespace
 
-Loaded compile_opencl_c(std::string_view source, const fs::path& path,
+Loaded compile_opencl_c(std::string_view text, const fs::path& path,
                         const SourceOptions& options) try {
-  const ClangJob job = make_job(source, path, options);
-  SourceCache cache(job);
-  if (std::optional<ClangOutput> cached = cache.find())
-    return {{make_unit(spirv::Module::parse(cached->code))}, std::move(cached->log)};
+  SourceJob job = make_job(text, path, options);
+  ClangOptions parsed = options_of(job, Quotes::dropped);
+  const auto source =
+      std::make_shared<Source>(Source{std::move(job), std::move(parsed), external_clang_path()});
+  CompiledSource compiled = compile_source(source);
+  source->paths = std::move(compiled.paths);
 
-  ClangOutput output = run_clang(job);
+  Loaded loaded{.log = std::move(compiled.log)};
   try {
-    const llvm_to_spirv::Emitted emitted = emit_opencl_c(output.code, job.name);
-    Loaded loaded{{make_unit(emitted.module)}, output.log};
-    for (const llvm_to_spirv::Refusal& refusal : emitted.refused)
-      loaded.units.push_back(refused_unit(refusal));
-    const std::span<const std::byte> binary = std::as_bytes(emitted.module.words());
-    output.code.assign(binary.begin(), binary.end());
-    if (emitted.refused.empty()) cache.store(output);
-    return loaded;
+    loaded.units.push_back(make_unit(std::move(compiled.code.module)));
   } catch (const Error& error) {
-    fail(errc::build, "cannot use what clang made of '{}': {}", job.name, error.what());
+    fail(errc::build, "cannot use what clang made of '{}': {}", source->job.name, error.what());
   }
+  loaded.units.front().source = source;
+  for (const llvm_to_spirv::Refusal& refusal : compiled.code.refused)
+    loaded.units.push_back(refused_unit(refusal));
+  return loaded;
 } catch (const fs::filesystem_error& error) {
   fail(errc::invalid, "cannot compile OpenCL C: {}", error.what());
+}
+
+cache::Key digest_of(const Source& source) {
+  SourceFiles files = source.job.files;
+  std::set<std::pair<std::string, std::string_view>> texts; // By name, wherever they lie.
+  for (const auto& [name, file] : files.given())
+    if (name == SourceFiles::source_name)
+      texts.emplace("", std::string_view(file.text).substr(file.text.find('\n') + 1));
+    else if (name != constant_header_name && name != all_builtins_name && !file.text.empty())
+      texts.emplace(fs::path(name).filename(), file.text);
+  for (const std::string& path : source.paths)
+    if (const std::string& text = files.look_up(path).text; !text.empty())
+      texts.emplace(fs::path(path).filename(), text);
+
+  cache::KeyBuilder key;
+  key.value(texts.size());
+  for (const auto& [name, text] : texts) key.text(name).text(text);
+  for (const std::string& argument : source.options.arguments) key.text(argument);
+  return key.finish();
+}
+
+std::optional<spirv::Module> released_module(const Source& source) try {
+  return make_unit(compile_as_released(source.job)).module;
+} catch (const Error& error) {
+  if (error.code() != errc::build && error.code() != errc::invalid) throw;
+  return std::nullopt;
 }
 
 } // namespace specfold::frontend

@@ -1,0 +1,110 @@
+#include "frontend/opencl_c/language.hpp"
+
+#include "frontend/opencl_c/optimize.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+namespace specfold::frontend {
+namespace {
+
+/// What clang's driver gives for `--target=spir64 -O2`. Clang's own SPIR-V is silently wrong for
+/// some OpenCL C, so we take its LLVM IR.
+constexpr auto driver_arguments = std::to_array<std::string_view>({
+    "-triple=spir64",
+    "-xcl",
+    "-O2",
+    "-Wspir-compat",
+    "-mrelocation-model",
+    "static",
+    "-mframe-pointer=all",
+    "-ffp-contract=on",
+    "-fno-rounding-math",
+    "-nostdsysteminc",
+    "-ferror-limit",
+    "19",
+    "-finclude-default-header",
+    "-fdeclare-opencl-builtins",
+    "-fgnuc-version=4.2.1",
+    "-fno-threadsafe-statics",
+});
+
+constexpr auto dialect_arguments = std::to_array<std::string_view>({
+    "-D__OPENCL_VERSION__=300",
+    "-DCL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE=1073741824",
+    // Drivers whose clang is older than these errors run such programs.
+    "-Wno-error=incompatible-pointer-types",
+    "-Wno-error=int-conversion",
+    "-Wno-error=implicit-int",
+    "-Wno-error=return-mismatch",
+});
+
+/// Clang claims every extension for SPIR. Only the macros go: the types of images and pipes stay,
+/// so that a kernel that has them is refused alone, and so do blocks.
+constexpr auto absent_features = std::to_array<std::string_view>({
+    "__IMAGE_SUPPORT__",
+    "__opencl_c_images",
+    "__opencl_c_read_write_images",
+    "__opencl_c_3d_image_writes",
+    "__opencl_c_ext_image_raw10_raw12",
+    "__opencl_c_ext_image_unorm_int_2_101010",
+    "__opencl_c_ext_image_unsigned_10x6_12x4_14x2",
+    "cl_khr_3d_image_writes",
+    "cl_khr_depth_images",
+    "cl_khr_gl_msaa_sharing",
+    "cl_khr_mipmap_image",
+    "cl_khr_mipmap_image_writes",
+    "cl_khr_srgb_image_writes",
+    "__opencl_c_pipes",
+    "__opencl_c_device_enqueue",
+    "cl_khr_kernel_clock",
+    "__opencl_c_kernel_clock_scope_device",
+    "__opencl_c_kernel_clock_scope_work_group",
+    "__opencl_c_kernel_clock_scope_sub_group",
+    "cl_khr_subgroup_named_barrier",
+    "cles_khr_int64",
+    "cl_amd_media_ops",
+    "cl_amd_media_ops2",
+    "cl_intel_device_side_avc_motion_estimation",
+    "__cl_clang_function_pointers",
+    "__cl_clang_variadic_functions",
+});
+
+} // namespace
+
+std::string all_builtins_header() {
+  std::string text = "#include <opencl-c.h>\n";
+  for (const std::string_view macro : absent_features) text += fmt::format("#undef {}\n", macro);
+  return text;
+}
+
+bool may_lack_builtins(std::string_view log) {
+  return std::ranges::any_of(
+      std::array{"undeclared identifier", "unknown type name", "no matching function"},
+      [&](const char* error) { return log.find(error) != log.npos; });
+}
+
+std::vector<std::string> language_arguments(std::span<const std::string> given, Builtins builtins) {
+  std::vector<std::string> arguments(driver_arguments.begin(), driver_arguments.end());
+  arguments.insert(arguments.end(), dialect_arguments.begin(), dialect_arguments.end());
+  arguments.insert(arguments.end(), unoptimized_ir_arguments.begin(),
+                   unoptimized_ir_arguments.end());
+  if (builtins == Builtins::all)
+    arguments.insert(arguments.end(), {"-include", std::string(all_builtins_name)});
+  else
+    for (const std::string_view macro : absent_features)
+      arguments.push_back(fmt::format("-U{}", macro));
+  arguments.insert(arguments.end(), given.begin(), given.end());
+  return arguments;
+}
+
+std::vector<std::string> released_arguments(std::span<const std::string> given) {
+  std::vector<std::string> arguments(driver_arguments.begin(), driver_arguments.end());
+  arguments.insert(arguments.end(), {"-mconstructor-aliases", "-fgnu89-inline"});
+  arguments.insert(arguments.end(), given.begin(), given.end());
+  return arguments;
+}
+
+} // namespace specfold::frontend
