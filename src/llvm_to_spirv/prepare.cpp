@@ -1,5 +1,7 @@
 #include "llvm_to_spirv/prepare.hpp"
 
+#include "llvm_to_spirv/intrinsics.hpp"
+
 #include <llvm/Analysis/TargetTransformInfo.h>
 #include <llvm/Analysis/Utils/Local.h>
 #include <llvm/IR/IRBuilder.h>
@@ -7,173 +9,38 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
-#include <llvm/Transforms/Utils/LoopUtils.h>
 #include <llvm/Transforms/Utils/LowerMemIntrinsics.h>
 
 namespace specfold::llvm_to_spirv {
 namespace {
 
 using Builder = llvm::IRBuilder<>;
-namespace intrinsic = llvm::Intrinsic;
 
 constexpr unsigned global_space = 1;
 constexpr unsigned constant_space = 2;
 constexpr unsigned generic_space = 4;
 
-llvm::Value* number_like(llvm::Value* value, std::uint64_t number) {
-  return llvm::ConstantInt::get(value->getType(), number);
-}
-
-llvm::Value* funnel_shift(Builder& b, llvm::Value* high, llvm::Value* low, llvm::Value* amount,
-                          bool left) {
-  const unsigned width = high->getType()->getScalarSizeInBits();
-  amount = b.CreateURem(amount, number_like(amount, width));
-  // Two shifts, because one by the whole width is undefined.
-  llvm::Value* rest = b.CreateSub(number_like(amount, width - 1), amount);
-  return left ? b.CreateOr(b.CreateShl(high, amount), b.CreateLShr(b.CreateLShr(low, 1), rest))
-              : b.CreateOr(b.CreateShl(b.CreateShl(high, 1), rest), b.CreateLShr(low, amount));
-}
-
-llvm::Value* reverse_fields(Builder& b, llvm::Value* value, unsigned field) {
-  const unsigned width = value->getType()->getScalarSizeInBits();
-  llvm::Value* result = number_like(value, 0);
-  for (unsigned from = 0; from < width; from += field) {
-    llvm::Value* bits = b.CreateAnd(b.CreateLShr(value, from), (1U << field) - 1);
-    result = b.CreateOr(result, b.CreateShl(bits, width - field - from));
-  }
-  return result;
-}
-
-llvm::Value* with_overflow(Builder& b, llvm::WithOverflowInst& call) {
-  llvm::Value* x = call.getLHS();
-  llvm::Value* y = call.getRHS();
-  llvm::Value* result = b.CreateBinOp(call.getBinaryOp(), x, y);
-  llvm::Value* overflow = nullptr;
-  const bool adds = call.getBinaryOp() == llvm::Instruction::Add;
-  if (call.getBinaryOp() == llvm::Instruction::Mul) {
-    llvm::Type* type = x->getType();
-    const llvm::FunctionCallee high = call.getModule()->getOrInsertFunction(
-        call.isSigned() ? "__spirv_ocl_s_mul_hi" : "__spirv_ocl_u_mul_hi", type, type, type);
-    overflow =
-        b.CreateICmpNE(b.CreateCall(high, {x, y}),
-                       call.isSigned() ? b.CreateAShr(result, type->getScalarSizeInBits() - 1)
-                                       : number_like(x, 0));
-  } else if (call.isSigned()) {
-    llvm::Value* turned = adds ? b.CreateXor(y, result) : b.CreateXor(x, y);
-    overflow = b.CreateIsNeg(b.CreateAnd(b.CreateXor(x, result), turned));
-  } else {
-    overflow = adds ? b.CreateICmpULT(result, x) : b.CreateICmpULT(x, y);
-  }
-  llvm::Value* pair = b.CreateInsertValue(llvm::PoisonValue::get(call.getType()), result, 0);
-  return b.CreateInsertValue(pair, overflow, 1);
-}
-
-llvm::Value* three_way_compare(Builder& b, llvm::CmpIntrinsic& call) {
-  const auto holds = [&](llvm::CmpInst::Predicate predicate) {
-    return b.CreateZExt(b.CreateICmp(predicate, call.getLHS(), call.getRHS()), call.getType());
-  };
-  llvm::Value* greater = holds(call.getGTPredicate());
-  return b.CreateSub(greater, holds(call.getLTPredicate()));
-}
-
-/// Each class is a range of the magnitude's bits.
-llvm::Value* is_in_class(Builder& b, llvm::Value* value, std::uint64_t classes) {
-  const llvm::fltSemantics& format = value->getType()->getScalarType()->getFltSemantics();
-  const unsigned width = value->getType()->getScalarSizeInBits();
-  llvm::Value* bits = b.CreateBitCast(value, value->getType()->getWithNewType(b.getIntNTy(width)));
-  const llvm::APInt sign = llvm::APInt::getSignMask(width);
-  const llvm::APInt infinity = llvm::APFloat::getInf(format).bitcastToAPInt();
-  const llvm::APInt normal = llvm::APFloat::getSmallestNormalized(format).bitcastToAPInt();
-  const llvm::APInt quiet = infinity + normal.lshr(1);
-  const llvm::APInt one(width, 1);
-
-  llvm::Value* result =
-      llvm::ConstantInt::getFalse(value->getType()->getWithNewType(b.getInt1Ty()));
-  const auto add = [&](llvm::FPClassTest positive, llvm::FPClassTest negative,
-                       const llvm::APInt& first, const llvm::APInt& end) {
-    for (const auto& [test, start] :
-         {std::pair(positive, first), std::pair(negative, first | sign)})
-      if ((classes & test) != 0)
-        result = b.CreateOr(
-            result,
-            b.CreateICmpULT(b.CreateSub(bits, llvm::ConstantInt::get(bits->getType(), start)),
-                            llvm::ConstantInt::get(bits->getType(), end - first)));
-  };
-  add(llvm::fcPosZero, llvm::fcNegZero, one - 1, one);
-  add(llvm::fcPosSubnormal, llvm::fcNegSubnormal, one, normal);
-  add(llvm::fcPosNormal, llvm::fcNegNormal, normal, infinity);
-  add(llvm::fcPosInf, llvm::fcNegInf, infinity, infinity + 1);
-  add(llvm::fcSNan, llvm::fcSNan, infinity + 1, quiet);
-  add(llvm::fcQNan, llvm::fcQNan, quiet, sign);
-  return result;
-}
-
-llvm::Value* reduce_vector(Builder& b, llvm::IntrinsicInst& call) {
-  llvm::Value* vector = call.getArgOperand(call.arg_size() - 1);
-  const auto* type = llvm::dyn_cast<llvm::FixedVectorType>(vector->getType());
-  if (type == nullptr) return nullptr;
-  const unsigned opcode = llvm::getArithmeticReductionInstruction(call.getIntrinsicID());
-  llvm::Value* result = call.arg_size() == 2 ? call.getArgOperand(0) : nullptr;
-  for (unsigned i = 0; i < type->getNumElements(); ++i) {
-    llvm::Value* element = b.CreateExtractElement(vector, i);
-    if (result == nullptr)
-      result = element;
-    else if (llvm::Instruction::isBinaryOp(opcode))
-      result = b.CreateBinOp(static_cast<llvm::Instruction::BinaryOps>(opcode), result, element);
-    else
-      result = b.CreateBinaryIntrinsic(llvm::getMinMaxReductionIntrinsicOp(call.getIntrinsicID()),
-                                       result, element);
-  }
-  return result;
-}
-
-/// Null for an intrinsic that stays.
-llvm::Value* expand_intrinsic(Builder& b, llvm::IntrinsicInst& call) {
-  if (auto* arithmetic = llvm::dyn_cast<llvm::WithOverflowInst>(&call))
-    return with_overflow(b, *arithmetic);
-  if (auto* comparison = llvm::dyn_cast<llvm::CmpIntrinsic>(&call))
-    return three_way_compare(b, *comparison);
-  const auto argument = [&](unsigned index) { return call.getArgOperand(index); };
-  switch (const intrinsic::ID id = call.getIntrinsicID()) {
-  case intrinsic::expect:
-  case intrinsic::expect_with_probability:
-  case intrinsic::annotation:
-  case intrinsic::ptr_annotation:
-  case intrinsic::arithmetic_fence:
-  case intrinsic::launder_invariant_group:
-  case intrinsic::strip_invariant_group: return argument(0);
-  case intrinsic::invariant_start:
-  case intrinsic::is_constant: return llvm::Constant::getNullValue(call.getType());
-  case intrinsic::fshl:
-  case intrinsic::fshr:
-    return funnel_shift(b, argument(0), argument(1), argument(2), id == intrinsic::fshl);
-  case intrinsic::bswap: return reverse_fields(b, argument(0), 8);
-  case intrinsic::bitreverse: return reverse_fields(b, argument(0), 1);
-  case intrinsic::is_fpclass:
-    return is_in_class(b, argument(0), llvm::cast<llvm::ConstantInt>(argument(1))->getZExtValue());
-  case intrinsic::ptrmask:
-    return b.CreatePtrAdd(
-        argument(0), b.CreateNeg(b.CreateAnd(b.CreatePtrToInt(argument(0), argument(1)->getType()),
-                                             b.CreateNot(argument(1)))));
-  default:
-    return call.getCalledFunction()->getName().starts_with("llvm.vector.reduce.") &&
-                   id != intrinsic::not_intrinsic && id != intrinsic::vector_reduce_fmaximum &&
-                   id != intrinsic::vector_reduce_fminimum
-               ? reduce_vector(b, call)
-               : nullptr;
-  }
-}
-
 /// A vector of bools has no bits in SPIR-V.
 llvm::Value* pack_bools(Builder& b, llvm::BitCastInst& cast) {
   const auto* from = llvm::dyn_cast<llvm::FixedVectorType>(cast.getSrcTy());
   if (!from || !from->isIntOrIntVectorTy(1) || !cast.getType()->isIntegerTy()) return nullptr;
-  llvm::Value* bits = number_like(&cast, 0);
+  llvm::Value* bits = llvm::Constant::getNullValue(cast.getType());
   for (unsigned i = 0; i < from->getNumElements(); ++i) {
     llvm::Value* bit = b.CreateZExt(b.CreateExtractElement(cast.getOperand(0), i), cast.getType());
     bits = b.CreateOr(bits, b.CreateShl(bit, i));
   }
   return bits;
+}
+
+llvm::Value* unpack_bools(Builder& b, llvm::BitCastInst& cast) {
+  const auto* to = llvm::dyn_cast<llvm::FixedVectorType>(cast.getType());
+  if (!to || !to->isIntOrIntVectorTy(1) || !cast.getSrcTy()->isIntegerTy()) return nullptr;
+  llvm::Value* bools = llvm::Constant::getNullValue(cast.getType());
+  for (unsigned i = 0; i < to->getNumElements(); ++i) {
+    llvm::Value* bits = i == 0 ? cast.getOperand(0) : b.CreateLShr(cast.getOperand(0), i);
+    bools = b.CreateInsertElement(bools, b.CreateTrunc(bits, b.getInt1Ty()), i);
+  }
+  return bools;
 }
 
 /// Optimizers truncate an element by recasting its vector, often to a length that SPIR-V lacks.
@@ -199,8 +66,13 @@ llvm::Value* extract_from_recast(Builder& b, llvm::ExtractElementInst& extract) 
 llvm::Value* expand(llvm::Instruction& instruction) {
   Builder b(&instruction);
   if (auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction))
-    return expand_intrinsic(b, *call);
-  if (auto* cast = llvm::dyn_cast<llvm::BitCastInst>(&instruction)) return pack_bools(b, *cast);
+    return expand_intrinsic(*call);
+  if (auto* cast = llvm::dyn_cast<llvm::BitCastInst>(&instruction))
+    return cast->getType()->isVectorTy() ? unpack_bools(b, *cast) : pack_bools(b, *cast);
+  if (llvm::isa<llvm::FPToSIInst, llvm::FPToUIInst>(instruction) &&
+      instruction.getType()->isIntOrIntVectorTy(1))
+    return b.CreateIsNotNull(
+        b.CreateFPToSI(instruction.getOperand(0), instruction.getType()->getWithNewBitWidth(32)));
   if (auto* extract = llvm::dyn_cast<llvm::ExtractElementInst>(&instruction))
     return extract_from_recast(b, *extract);
   auto* address = llvm::dyn_cast<llvm::GetElementPtrInst>(&instruction);

@@ -5,6 +5,13 @@ namespace {
 
 using spv::Capability;
 
+// Newer than the oldest spirv-headers that we build with.
+constexpr auto convert_to_bfloat = static_cast<spv::Op>(6116);
+constexpr auto convert_from_bfloat = static_cast<spv::Op>(6117);
+constexpr auto round_to_tensor_float = static_cast<spv::Op>(6426);
+constexpr auto bfloat_conversion = static_cast<Capability>(6115);
+constexpr auto tensor_float_rounding = static_cast<Capability>(6425);
+
 Capability non_uniform_capability(spv::Op opcode) {
   if (opcode == OpGroupNonUniformElect) return Capability::GroupNonUniform;
   if (opcode <= OpGroupNonUniformAllEqual) return Capability::GroupNonUniformVote;
@@ -55,6 +62,12 @@ bool require_for(Globals& globals, spv::Op opcode, const llvm::Type* data) {
     globals.require(Capability::SubgroupShuffleINTEL, "SPV_INTEL_subgroups");
   } else if (within(OpSubgroupBlockReadINTEL, OpSubgroupBlockWriteINTEL)) {
     globals.require(Capability::SubgroupBufferBlockIOINTEL, "SPV_INTEL_subgroups");
+  } else if (within(OpControlBarrierArriveINTEL, OpControlBarrierWaitINTEL)) {
+    globals.require(Capability::SplitBarrierINTEL, "SPV_INTEL_split_barrier");
+  } else if (within(convert_to_bfloat, convert_from_bfloat)) {
+    globals.require(bfloat_conversion, "SPV_INTEL_bfloat16_conversion");
+  } else if (opcode == round_to_tensor_float) {
+    globals.require(tensor_float_rounding, "SPV_INTEL_tensor_float32_conversion");
   } else if (within(OpBitFieldInsert, OpBitReverse)) {
     globals.require(Capability::BitInstructions, "SPV_KHR_bit_instructions");
   } else {

@@ -24,41 +24,11 @@ bool saturates(const Operation& op) {
   return op.decoration(spv::Decoration::SaturatedConversion) != nullptr;
 }
 
-Value* saturating_cast(Builder& b, Value* value, Type* type, bool is_signed) {
-  return b.CreateIntrinsic(is_signed ? llvm::Intrinsic::fptosi_sat : llvm::Intrinsic::fptoui_sat,
-                           {type, value->getType()}, value);
-}
-
-/// Turns `nearest`, which was rounded to even, into the result of rounding in `mode`. `above` and
-/// `below` say how it lies to the exact value.
-Value* redirect_rounding(Builder& builder, Value* nearest, Value* above, Value* below,
-                         spv::FPRoundingMode mode) {
-  using enum spv::FPRoundingMode;
-  if (mode == RTE) return nearest;
-  Value* bits = bits_of(builder, nearest);
-  Value* negative = builder.CreateIsNeg(bits);
-  Value* inward = whole(bits, -1);
-  Value* outward = whole(bits, 1);
-  Value* wrong = mode == RTP   ? below
-                 : mode == RTN ? above
-                               : builder.CreateSelect(negative, below, above);
-  Value* step = mode == RTP   ? builder.CreateSelect(negative, inward, outward)
-                : mode == RTN ? builder.CreateSelect(negative, outward, inward)
-                              : inward;
-  return builder.CreateBitCast(builder.CreateSelect(wrong, builder.CreateAdd(bits, step), bits),
-                               nearest->getType());
-}
-
 Value* float_to_integer(const Operation& op, bool is_signed) {
-  using enum spv::FPRoundingMode;
   Builder& b = op.builder;
   op.yields_integers();
-  Value* value = source_of(op, op.floats(0));
-  if (const spv::FPRoundingMode mode = op.rounding().value_or(RTZ); mode != RTZ)
-    value = b.CreateUnaryIntrinsic(mode == RTE   ? llvm::Intrinsic::rint
-                                   : mode == RTP ? llvm::Intrinsic::ceil
-                                                 : llvm::Intrinsic::floor,
-                                   value);
+  Value* value = round_to_whole(b, source_of(op, op.floats(0)),
+                                op.rounding().value_or(spv::FPRoundingMode::RTZ));
   if (saturates(op)) return saturating_cast(b, value, op.type, is_signed);
   return truncate_float(b, value, op.type, is_signed);
 }
@@ -137,13 +107,6 @@ Value* checked_pointer_cast(const Operation& op) {
                                  llvm::Constant::getNullValue(op.type));
 }
 
-Value* memory_semantics_of(const Operation& op) {
-  const auto mask = [&](spv::MemorySemanticsMask bit) { return op.builder.getInt32(Word(bit)); };
-  return op.builder.CreateSelect(points_into(op, local_space),
-                                 mask(spv::MemorySemanticsMask::WorkgroupMemory),
-                                 mask(spv::MemorySemanticsMask::CrossWorkgroupMemory));
-}
-
 Value* bitcast(const Operation& op) {
   Builder& b = op.builder;
   Value* value = op.value(0);
@@ -159,6 +122,45 @@ Value* bitcast(const Operation& op) {
 }
 
 } // namespace
+
+Value* saturating_cast(Builder& b, Value* value, Type* type, bool is_signed) {
+  return b.CreateIntrinsic(is_signed ? llvm::Intrinsic::fptosi_sat : llvm::Intrinsic::fptoui_sat,
+                           {type, value->getType()}, value);
+}
+
+Value* redirect_rounding(Builder& builder, Value* nearest, Value* above, Value* below,
+                         spv::FPRoundingMode mode) {
+  using enum spv::FPRoundingMode;
+  if (mode == RTE) return nearest;
+  Value* bits = bits_of(builder, nearest);
+  Value* negative = builder.CreateIsNeg(bits);
+  Value* inward = whole(bits, -1);
+  Value* outward = whole(bits, 1);
+  Value* wrong = mode == RTP   ? below
+                 : mode == RTN ? above
+                               : builder.CreateSelect(negative, below, above);
+  Value* step = mode == RTP   ? builder.CreateSelect(negative, inward, outward)
+                : mode == RTN ? builder.CreateSelect(negative, outward, inward)
+                              : inward;
+  return builder.CreateBitCast(builder.CreateSelect(wrong, builder.CreateAdd(bits, step), bits),
+                               nearest->getType());
+}
+
+Value* round_to_whole(Builder& b, Value* value, spv::FPRoundingMode mode) {
+  using enum spv::FPRoundingMode;
+  if (mode == RTZ) return value;
+  return b.CreateUnaryIntrinsic(mode == RTE   ? llvm::Intrinsic::rint
+                                : mode == RTP ? llvm::Intrinsic::ceil
+                                              : llvm::Intrinsic::floor,
+                                value);
+}
+
+Value* memory_semantics_of(const Operation& op) {
+  const auto mask = [&](spv::MemorySemanticsMask bit) { return op.builder.getInt32(Word(bit)); };
+  return op.builder.CreateSelect(points_into(op, local_space),
+                                 mask(spv::MemorySemanticsMask::WorkgroupMemory),
+                                 mask(spv::MemorySemanticsMask::CrossWorkgroupMemory));
+}
 
 Value* convert_float(Builder& builder, Value* value, Type* type, spv::FPRoundingMode mode) {
   Type* source = value->getType();

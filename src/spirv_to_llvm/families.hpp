@@ -82,6 +82,15 @@ Value* convert_integer(Builder& builder, Value* value, bool is_signed, Type* typ
                        spv::FPRoundingMode mode);
 Value* float_to_bfloat(Builder& builder, Value* value);
 Value* bfloat_to_float(Builder& builder, Value* value);
+/// Prepares a float for a conversion to an integer, which itself rounds toward zero.
+Value* round_to_whole(Builder& builder, Value* value, spv::FPRoundingMode mode);
+Value* saturating_cast(Builder& builder, Value* value, Type* type, bool is_signed);
+/// Turns `nearest`, which was rounded to even, into the result of rounding in `mode`. `above` and
+/// `below` say how it lies to the exact value.
+Value* redirect_rounding(Builder& builder, Value* nearest, Value* above, Value* below,
+                         spv::FPRoundingMode mode);
+/// The kind of memory that operand 0 points into.
+Value* memory_semantics_of(const Operation& op);
 
 // opencl_maths.cpp
 /// An int for each component of the result.

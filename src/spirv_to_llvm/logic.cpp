@@ -11,9 +11,15 @@ namespace {
 using Predicate = llvm::CmpInst::Predicate;
 
 Value* compare_integers(const Operation& op, Predicate predicate) {
-  // LLVM's SPIR-V back end compares pointers with the integer instructions too.
-  Value* left = op.value(0)->getType()->isPointerTy() ? op.value(0) : op.integers(0);
-  return op.builder.CreateICmp(predicate, left, op.value(1, left->getType()));
+  // LLVM's SPIR-V back end uses the integer instructions for pointers too, and for the bits of the
+  // floats of an atomic exchange.
+  Builder& b = op.builder;
+  const bool on_floats = op.opcode == OpIEqual && op.value(0)->getType()->isFloatingPointTy();
+  Value* left = on_floats || op.value(0)->getType()->isPointerTy() ? op.value(0) : op.integers(0);
+  Value* right = op.value(1, left->getType());
+  if (!on_floats) return b.CreateICmp(predicate, left, right);
+  left = bits_of(b, left);
+  return b.CreateICmp(predicate, left, bits_of(b, right));
 }
 
 Value* compare_floats(const Operation& op, Predicate predicate) {

@@ -35,6 +35,8 @@ public:
   bool synchronizes = false;
   /// The local memory that work-group collectives share; null until one needs it.
   Value* exchange_slots = nullptr;
+  /// The private variable behind C's `rand`; null until that is called.
+  Value* random_state = nullptr;
   /// The functions that are being inlined, outermost first.
   llvm::SmallVector<Id> call_stack;
 

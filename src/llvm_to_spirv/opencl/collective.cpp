@@ -120,6 +120,7 @@ Value* lower_non_uniform(Call& call, StringRef name) {
 }
 
 Value* lower_intel(Call& call, StringRef name) {
+  if (name.starts_with("block_prefetch")) return call.pointer(0); // A hint, with no result.
   const bool on_buffer = call.size() != 0 && call.argument(0)->getType()->isPointerTy();
   const StringRef instruction = llvm::StringSwitch<StringRef>(name)
                                     .Case("shuffle", "Shuffle")

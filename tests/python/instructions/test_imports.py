@@ -101,6 +101,39 @@ def test_what_llvms_back_end_leaves_of_opencl_c(own_device, check_assembly):
     )
 
 
+def test_fences_and_newer_functions_that_llvms_back_end_leaves(own_device, check_assembly):
+    a = np.array([-1, 5, 127, -128], np.int8).repeat(8)
+    n = a.astype(np.int32)
+    smallest = "_Z25atomic_fetch_min_explicitPU3AS1VU7_Atomicii12memory_order"
+    largest = "_Z25atomic_fetch_max_explicitPU3AS1VU7_Atomicjj12memory_order"
+    parts = imports(
+        {
+            smallest: "%i32 %i32_global %i32 %i32",
+            largest: "%i32 %i32_global %i32 %i32",
+            "_Z9mem_fencej": "%void %i32",
+            "_Z17sub_group_barrierj": "%void %i32",
+            "_Z26intel_sub_group_reduce_addc": "%i8 %i8",
+        }
+    )
+    parts["decorations"] = "OpExecutionMode %test SubgroupSize 8\n" + parts["decorations"]
+    check_assembly(
+        {"a": a, "n": n},
+        {
+            f"""%old = OpFunctionCall %i32 %{smallest} %at2 %n %c0;
+                %fence = OpFunctionCall %void %_Z9mem_fencej %c2; OpLoad %i32 %at2""": n.clip(
+                max=0
+            ),
+            f"""%was = OpFunctionCall %i32 %{largest} %at3 %n %c0;
+                %met = OpFunctionCall %void %_Z17sub_group_barrierj %c2; OpLoad %i32 %at3""": n,
+            "OpFunctionCall %i8 %_Z26intel_sub_group_reduce_addc %a": a * 8,
+            """%x = OpConvertSToF %f32 %n; %y = OpConvertSToF %f32 %c5;
+               %same = OpIEqual %bool %x %y; OpSelect %i32 %same %c1 %c0""": np.int32(n == 5),
+        },
+        group=8,
+        **parts,
+    )
+
+
 @pytest.mark.parametrize("function", ["__mulsc3", "__divsc3"])
 def test_complex_arithmetic(own_device, queue, spvasm, function):
     inf, nan = np.inf, np.nan

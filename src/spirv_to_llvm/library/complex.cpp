@@ -1,4 +1,4 @@
-#include "spirv_to_llvm/complex.hpp"
+#include "spirv_to_llvm/library/complex.hpp"
 
 #include "spirv_to_llvm/families.hpp"
 
