@@ -155,7 +155,7 @@ class InputBundle(_Bundle):
         target = device if isinstance(device, Device) else Device(device)
         source = self._with(values)
         if tuned is not None:
-            from .tuning.store import best_values
+            from .tuned.store import best_values  # It needs NumPy, which is slow to import.
 
             source = InputBundle(self._with(best_values(tuned, self, target, problem)))._with(
                 values

@@ -16,9 +16,10 @@ from .._core import Local
 from ..bundle import InputBundle, load
 from ..errors import Error, InvalidError
 from ..reflection import Parameter
-from . import store
+from ..tuned import store
+from ..tuned.ranking import TuningError
 from .expression import formula
-from .results import Result, TuningError
+from .results import Result
 from .search import tune
 
 _EPILOG = """\

@@ -4,8 +4,6 @@ import ast
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-import numpy as np
-
 from ..errors import InvalidError
 
 Formula = Callable[[Mapping[Any, Any]], Any]
@@ -85,14 +83,3 @@ def _parse(text: str) -> Formula:
             ) from None
 
     return evaluate
-
-
-def plain(value: Any) -> Any:
-    """A number, a string or a tuple of them, as the results file can hold it."""
-    if isinstance(value, np.generic | np.ndarray):
-        value = value.tolist()
-    if isinstance(value, list | tuple):
-        return tuple(map(plain, value))
-    if not isinstance(value, bool | int | float | str):
-        raise InvalidError(f"a tuned value must be a number or a sequence of them, not {value!r}")
-    return value

@@ -5,10 +5,10 @@ from __future__ import annotations
 import time
 from dataclasses import replace
 
-from . import store
-from .identity import Fingerprints, Identity
+from ..tuned import store
+from ..tuned.identity import Fingerprints, Identity
+from ..tuned.ranking import Candidate, Ranking, Trial
 from .problem import Problem
-from .results import Candidate, Ranking, Trial
 from .space import Space
 
 _FINALISTS = 5

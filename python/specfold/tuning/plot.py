@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from .results import Ranking, Trial
+from ..tuned.ranking import Ranking, Trial
 
 
 def draw(rankings: Sequence[Ranking]) -> Figure:

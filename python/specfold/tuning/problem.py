@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._core import Device
 from ..array import Array, to_dtype
 from ..bundle import InputBundle
 from ..errors import ArgumentError, InvalidError
 from ..interop import is_array
 from ..reflection import KernelInfo
+from ..tuned.ranking import device_kind as device_kind
 from ..values import simplify
 from .space import varies
 
@@ -66,11 +66,6 @@ def _spell(value: Any) -> str:
     if isinstance(value, list | tuple):
         return f"({', '.join(map(_spell, value))})"
     return f"0x{value.hex()}" if isinstance(value, bytes) else str(value)
-
-
-def device_kind(device: Device) -> str:
-    """Equal for devices whose times can be compared."""
-    return f"{device.backend}: {device.name}, {device.compute_units} compute units"
 
 
 def _to_host(array: Any) -> NDArray[Any]:

@@ -6,7 +6,7 @@ import sys
 import time
 from collections.abc import Sequence
 
-from .results import Ranking, format_seconds
+from ..tuned.ranking import Ranking, format_seconds
 
 _WIDTH = 24
 

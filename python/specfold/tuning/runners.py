@@ -9,8 +9,8 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
+from ..tuned.ranking import Candidate, Trial
 from .problem import Problem
-from .results import Candidate, Trial
 from .sandbox import Sandbox
 
 Outcomes = Generator[tuple[str, Trial], None, None]

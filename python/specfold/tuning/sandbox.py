@@ -16,8 +16,8 @@ from multiprocessing import Pipe
 from typing import TYPE_CHECKING, Any
 
 from ..errors import Error
+from ..tuned.ranking import Candidate, Status, Trial, TuningError
 from .problem import Problem
-from .results import Candidate, Status, Trial, TuningError
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

@@ -14,13 +14,14 @@ from typing import Any
 from .._core import Device
 from ..bundle import InputBundle
 from ..errors import InvalidError
+from ..tuned.ranking import Candidate, Trial
+from ..tuned.store import StrPath
 from .ledger import Ledger
 from .problem import Problem, read_reference, split_arguments
 from .progress import ProgressBar
-from .results import Candidate, Result, Trial
+from .results import Result
 from .runners import ExecutorRunner, LocalRunner
 from .space import Space
-from .store import StrPath
 from .strategy import Strategy, make_strategy
 
 _MOST_POINTS_TO_COUNT = 100_000

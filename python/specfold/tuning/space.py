@@ -11,8 +11,8 @@ from typing import Any
 from .._core import Local
 from ..bundle import InputBundle
 from ..errors import InvalidError, UnknownNameError
-from .expression import Formula, Parameters, formula, plain
-from .results import Candidate
+from ..tuned.ranking import Candidate, plain
+from .expression import Formula, Parameters, formula
 
 Point = dict[str | int, Any]
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ..errors import InvalidError
-from .results import Trial, TuningError
+from ..tuned.ranking import Trial, TuningError
 from .space import Point, Space
 
 _MOST_TO_SHUFFLE = 1_000_000

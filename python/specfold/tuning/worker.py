@@ -17,9 +17,9 @@ import numpy as np
 from .._core import Kernel, Local
 from ..errors import Error
 from ..queue import Queue
+from ..tuned.ranking import Candidate, Status, Trial, device_kind
 from .check import difference
-from .problem import Problem, device_kind
-from .results import Candidate, Status, Trial
+from .problem import Problem
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

@@ -11,12 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from .._core import Device
-from ..bundle import InputBundle
 from ..errors import InvalidError
-from .expression import plain
-from .identity import Fingerprints, Identity
-from .problem import device_kind
-from .results import Ranking, Status, Trial
+from .identity import Fingerprints, Identity, Tunable
+from .ranking import Ranking, Status, Trial, device_kind, plain
 
 StrPath = str | os.PathLike[str]
 
@@ -166,9 +163,7 @@ def _select(searches: list[Search], device: Device | str | None, problem: object
     ]
 
 
-def best_values(
-    path: StrPath, source: InputBundle, device: Device, problem: object
-) -> dict[Any, Any]:
+def best_values(path: StrPath, source: Tunable, device: Device, problem: object) -> dict[Any, Any]:
     """The winning constants of each kernel of `source` that the file has a search for."""
     searches = read(path)
     selected = _select(searches, device, problem)

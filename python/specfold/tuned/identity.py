@@ -3,13 +3,25 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, Protocol
 
 from .. import _core
-from ..bundle import InputBundle
-from ..reflection import SpirvModule
+from ..reflection import KernelInfo, SpirvModule
+
+
+class Tunable(Protocol):
+    """What is needed of an `InputBundle`."""
+
+    _source: _core.InputBundle
+
+    @property
+    def kernels(self) -> Mapping[str, KernelInfo]: ...
+    @property
+    def constants(self) -> Any: ...
+    def split(self) -> tuple[SpirvModule, ...]: ...
 
 
 def _digests(modules: Iterable[SpirvModule]) -> dict[str, str]:
@@ -23,7 +35,7 @@ def _digests(modules: Iterable[SpirvModule]) -> dict[str, str]:
 class Fingerprints:
     """The digests of a bundle's kernels by their raw names, each kind made when first needed."""
 
-    bundle: InputBundle
+    bundle: Tunable
 
     @cached_property
     def current(self) -> dict[str, str]:
