@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+import specfold as sf
+
 OPERATIONS = {
     "add": np.add,
     "sub": np.subtract,
@@ -115,3 +117,46 @@ def test_64_bit_additions(queue, kernels):
     total = queue.zeros(1, np.int64)
     queue.launch(kernels["add_longs"], [total], (N,))
     assert total.numpy()[0] == sum(range(N)) << 24
+
+
+HANDSHAKE = """
+#define AS(order) memory_order_##order, memory_scope_device
+#define FENCE(order) atomic_work_item_fence(CLK_GLOBAL_MEM_FENCE, AS(order))
+int swap(global atomic_int* flag, int from, int to, memory_order order) {
+  return atomic_compare_exchange_strong_explicit(flag, &from, to, order, AS(relaxed));
+}
+#define PAIR(name, ACQUIRE, RELEASE)                                                   \\
+  kernel void read_##name(global int* out, global const int* data,                     \\
+                          global atomic_int* flag, int tries) {                        \\
+    int seen = 0;                                                                      \\
+    atomic_store_explicit(flag + 1, *data + 1, AS(release));                           \\
+    while (!seen && tries--) { ACQUIRE; }                                              \\
+    *out = seen ? *data : -1;                                                          \\
+  }                                                                                    \\
+  kernel void write_##name(global int* data, global atomic_int* flag, int tries) {     \\
+    while (!atomic_load_explicit(flag + 1, AS(acquire))) if (!tries--) return;         \\
+    *data = 42;                                                                        \\
+    RELEASE;                                                                           \\
+  }
+PAIR(add, seen = atomic_fetch_add_explicit(flag, 0, AS(acquire)),
+     atomic_fetch_add_explicit(flag, 1, AS(release)))
+PAIR(swap, seen = swap(flag, 1, 2, memory_order_acquire), swap(flag, 0, 1, memory_order_release))
+PAIR(fence, seen = atomic_exchange_explicit(flag, 0, AS(relaxed)); FENCE(acquire),
+     FENCE(release); atomic_store_explicit(flag, 1, AS(relaxed)))
+"""
+
+
+@pytest.mark.parametrize("name", ["add", "swap", "fence"])
+def test_an_acquire_sees_what_another_kernel_released(opencl, queue, name):
+    bundle = opencl(HANDSHAKE, options=["-cl-std=CL2.0"]).build(queue.device)
+    other = sf.Queue(queue.device)
+    for tries in (0, 3_000_000):  # Loading code may wait for the device, so that comes first.
+        out, data, flag = (queue.zeros(2, np.int32) for _ in range(3))
+        queue.wait()
+        other.launch(bundle[f"write_{name}"], [data, flag, tries], 1)
+        queue.launch(bundle[f"read_{name}"], [out, data, flag, tries], 1)
+        other.wait()
+        queue.wait()
+    if out.numpy()[0] == -1:
+        pytest.skip("the device did not run the two kernels side by side")
+    assert out.numpy()[0] == 42

@@ -1,3 +1,3 @@
 specfold_layer(codegen
-  index_sum.cpp request.cpp)
+  communication.cpp index_sum.cpp request.cpp variables.cpp)
 target_link_libraries(specfold_codegen PRIVATE specfold_llvm)

@@ -1,5 +1,6 @@
 #include "codegen/cpu/compile.hpp"
 
+#include "codegen/common/communication.hpp"
 #include "codegen/cpu/finish/finish.hpp"
 #include "codegen/cpu/group/group_loops.hpp"
 #include "codegen/cpu/instructions.hpp"
@@ -66,7 +67,7 @@ public:
 
 private:
   void optimize_work_item(unsigned sub_group_size) {
-    relax_private_volatiles(kernel_);
+    relax_private_volatiles(*kernel_.function);
     bind_launch(kernel_, sub_group_size);
     relax_alignment(kernel_);
     run_passes(simplify_passes);

@@ -1,5 +1,6 @@
 #include "codegen/nvptx/compile.hpp"
 
+#include "codegen/common/communication.hpp"
 #include "codegen/nvptx/coarsening.hpp"
 #include "codegen/nvptx/stages.hpp"
 #include "llvm_host/guard.hpp"
@@ -18,18 +19,18 @@ namespace {
 
 // The driver optimizes again, so these do only what it cannot, or what later stages need to see.
 constexpr std::string_view simplify =
-    "function(early-cse,simplifycfg,instcombine<no-verify-fixpoint>,sroa,undef-to-zero,infer-"
-    "address-spaces,"
-    "reassociate,loop-mssa(loop-rotate,licm,simple-loop-unswitch),simplifycfg,"
+    "function(early-cse,simplifycfg,instcombine<no-verify-fixpoint>)";
+constexpr std::string_view simplify_loops =
+    "function(reassociate,loop-mssa(loop-rotate,licm,simple-loop-unswitch),simplifycfg,"
     "loop(indvars,loop-deletion))";
 constexpr std::string_view unroll =
     "function(loop-unroll<O2;no-partial;no-runtime;no-peeling;no-profile-peeling>)";
-constexpr std::string_view optimize = "function(sroa,undef-to-zero,infer-address-spaces,gvn<no-pre;"
-                                      "no-load-pre>,undef-to-zero,instcombine<no-verify-fixpoint>,"
-                                      "simplifycfg,dse,adce),globaldce";
+constexpr std::string_view optimize =
+    "function(gvn<no-pre;no-load-pre>,undef-to-zero,instcombine<no-verify-fixpoint>,simplifycfg,"
+    "dse,adce),globaldce";
 constexpr std::string_view clean_up =
-    "function(sroa,undef-to-zero,simplifycfg,early-cse,instcombine<no-verify-"
-    "fixpoint>,adce,simplifycfg),globaldce";
+    "function(sroa,undef-to-zero,simplifycfg,early-cse,instcombine<no-verify-fixpoint>,adce,"
+    "simplifycfg),globaldce";
 constexpr std::string_view finish = "function(early-cse<memssa>,infer-alignment)";
 
 /// Of the back end.
@@ -84,17 +85,21 @@ public:
 
 private:
   llvm::Function& retarget() {
+    relax_private_volatiles(*translation_.kernel);
+    const bool is_exposed = acquires_from_outside(*translation_.kernel);
     llvm::Function& mapped = map_address_spaces(*translation_.kernel);
     module_.setTargetTriple(machine_.getTargetTriple());
     module_.setDataLayout(machine_.createDataLayout());
     passes_.run(module_, "function(sroa,undef-to-zero)");
-    llvm::Function& kernel = make_entry(mapped, request_);
+    llvm::Function& kernel = make_entry(mapped, request_, is_exposed);
+    keep_nulls_in_casts(kernel);
     fuse_multiply_adds(kernel);
     apply_range_facts(kernel, request_.facts);
 
     shape_.sub_group_size = sub_group_size(translation_);
     if (has_collectives(kernel))
-      passes_.run(module_, "function(lower-switch,unreachableblockelim,loop-simplify)");
+      passes_.run(module_,
+                  "function(lower-switch,unreachableblockelim,fix-irreducible,loop-simplify)");
     lower_sub_groups(kernel, request_.facts, target_, shape_.sub_group_size);
     llvm_host::dump(log_, "retarget", module_);
     return kernel;
@@ -102,11 +107,21 @@ private:
 
   void optimize_work_item(llvm::Function& kernel) {
     passes_.run(module_, simplify);
+    infer_address_spaces(kernel);
+    passes_.run(module_, simplify_loops);
     mark_complete_unrolling(kernel);
     passes_.run(module_, unroll);
+    infer_address_spaces(kernel);
     passes_.run(module_, optimize);
-    shape_.local_bytes = local_bytes(module_);
+    null_bytes_ = bytes_kept_for_null(kernel);
+    shape_.local_bytes = null_bytes_ + local_bytes(module_);
     llvm_host::dump(log_, "optimize", module_);
+  }
+
+  void infer_address_spaces(llvm::Function& kernel) {
+    passes_.run(module_, "function(sroa,undef-to-zero)");
+    hide_generic_nulls(kernel);
+    passes_.run(module_, "function(infer-address-spaces)");
   }
 
   void map_to_threads(llvm::Function& kernel) {
@@ -146,7 +161,8 @@ private:
       expand_divisions_and_roots(kernel);
     }
     offer_registers(kernel, shape_);
-    shape_.dynamic_bytes = place_local_memory(module_);
+    shape_.dynamic_bytes = place_local_memory(module_, null_bytes_);
+    hide_generic_nulls(kernel); // The back end infers address spaces once more.
     llvm_host::dump(log_, "finish", module_);
   }
 
@@ -158,6 +174,7 @@ private:
   llvm::TargetMachine& machine_;
   llvm_host::Passes passes_;
   Shape shape_;
+  std::uint64_t null_bytes_ = 0;
 };
 
 } // namespace

@@ -74,11 +74,7 @@ private:
     llvm::SmallVector<llvm::PHINode*> phis;
     for (Instruction& instruction : llvm::instructions(kernel_)) {
       if (auto* phi = llvm::dyn_cast<llvm::PHINode>(&instruction)) phis.push_back(phi);
-      if (llvm::any_of(instruction.users(), [&](const llvm::User* user) {
-            return llvm::isa<llvm::PHINode>(user) ||
-                   llvm::cast<Instruction>(user)->getParent() != instruction.getParent();
-          }))
-        escaping.push_back(&instruction);
+      if (passes_between_blocks(instruction)) escaping.push_back(&instruction);
     }
 
     for (Instruction* instruction : escaping) {

@@ -8,21 +8,18 @@ namespace specfold::codegen::nvptx {
 
 using namespace llvm::Intrinsic;
 
-llvm::SmallVector<llvm::CallInst*> calls_to(llvm::Function& kernel, Builtin builtin) {
-  llvm::SmallVector<llvm::CallInst*> calls;
-  for (llvm::Instruction& instruction : llvm::instructions(kernel))
-    if (builtin_of(&instruction) == builtin)
-      calls.push_back(llvm::cast<llvm::CallInst>(&instruction));
-  return calls;
+bool is_collective(const llvm::Instruction& instruction) {
+  const std::optional<Builtin> builtin = builtin_of(&instruction);
+  return builtin >= Builtin::sub_group_barrier && builtin <= Builtin::sub_group_exclusive_scan;
 }
 
 unsigned constant_argument(const llvm::CallInst& call, unsigned index) {
   return llvm::cast<llvm::ConstantInt>(call.getArgOperand(index))->getZExtValue();
 }
 
-void replace(llvm::Instruction& instruction, llvm::Value* replacement) {
-  if (!instruction.use_empty()) instruction.replaceAllUsesWith(replacement);
-  instruction.eraseFromParent();
+llvm::Value* to_generic(Builder& builder, llvm::Value* value) {
+  if (!value->getType()->isPointerTy()) return value;
+  return builder.CreateAddrSpaceCast(value, builder.getPtrTy());
 }
 
 llvm::Function& move_body(llvm::Function& from, llvm::FunctionType* type) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "spirv_to_llvm/builtins.hpp"
+#include "codegen/common/instructions.hpp"
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/IR/IRBuilder.h>
@@ -16,9 +16,11 @@ using Builder = llvm::IRBuilder<>;
 /// NVPTX's address spaces.
 enum Space : std::uint8_t { generic_space = 0, global_space = 1, shared_space = 3 };
 
-llvm::SmallVector<llvm::CallInst*> calls_to(llvm::Function& kernel, Builtin builtin);
+/// An operation of a whole sub-group.
+bool is_collective(const llvm::Instruction& instruction);
 unsigned constant_argument(const llvm::CallInst& call, unsigned index);
-void replace(llvm::Instruction& instruction, llvm::Value* replacement);
+/// Leaves any value but a pointer as it is.
+llvm::Value* to_generic(Builder& builder, llvm::Value* value);
 
 /// Moves the body of `from` to a new function of this type, which takes over its name.
 llvm::Function& move_body(llvm::Function& from, llvm::FunctionType* type);

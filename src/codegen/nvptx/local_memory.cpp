@@ -72,13 +72,13 @@ void replicate_local_memory(llvm::Function& kernel, llvm::Instruction& copy, uns
   }
 }
 
-std::uint64_t place_local_memory(llvm::Module& module) {
-  if (local_bytes(module) <= max_static_bytes) return 0;
+std::uint64_t place_local_memory(llvm::Module& module, std::uint64_t unused_bytes) {
+  if (unused_bytes == 0 && local_bytes(module) <= max_static_bytes) return 0;
   llvm::GlobalVariable& arguments = local_arguments(module);
   arguments.setName("");
   llvm::GlobalVariable& dynamic = declare_dynamic(module);
 
-  std::uint64_t bytes = 0;
+  std::uint64_t bytes = unused_bytes;
   for (llvm::GlobalVariable& variable : llvm::make_early_inc_range(module.globals())) {
     if (!is_local_variable(variable)) continue;
     const llvm::Align alignment = variable.getAlign().valueOrOne();

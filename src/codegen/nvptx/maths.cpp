@@ -152,7 +152,7 @@ void fuse_multiply_adds(llvm::Function& kernel) {
 void lower_maths(llvm::Function& kernel, const Target& target) {
   llvm::Module& module = *kernel.getParent();
   std::string from_library;
-  for (llvm::CallInst* call : calls_to(kernel, Builtin::math)) {
+  for (llvm::CallInst* call : find_calls(kernel, Builtin::math)) {
     Builder builder(call);
     const llvm::StringRef name = spirv_to_llvm::math_function(*call);
     const bool single = call->getType()->isFloatTy();

@@ -97,12 +97,12 @@ void lower_synchronization(llvm::Function& kernel) {
   }
   for (AtomicRMWInst* atomic : modifications) spell_out(*atomic, fence_scope(*atomic));
 
-  for (llvm::CallInst* call : calls_to(kernel, Builtin::barrier)) {
+  for (llvm::CallInst* call : find_calls(kernel, Builtin::barrier)) {
     Builder builder(call);
     replace(*call, builder.CreateIntrinsic(llvm::Intrinsic::nvvm_barrier_cta_sync_aligned_all,
                                            {builder.getInt32(0)}));
   }
-  for (llvm::CallInst* call : calls_to(kernel, Builtin::points_into))
+  for (llvm::CallInst* call : find_calls(kernel, Builtin::points_into))
     replace(*call, Builder(call).CreateIntrinsic(space_test(constant_argument(*call, 1)),
                                                  {call->getArgOperand(0)}));
 }

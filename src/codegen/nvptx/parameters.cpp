@@ -63,13 +63,9 @@ llvm::Value* receive_local(Builder& builder, llvm::Argument& offset) {
                               builder.CreateAnd(&offset, aligned_and_small));
 }
 
-/// NVPTX reads a `readonly noalias` buffer through the non-coherent cache, even with an atomic or
-/// volatile load, and LLVM moves accesses to any `noalias` buffer across barriers.
-void describe_buffers(llvm::Function& kernel, const Request& request) {
-  const bool polls = llvm::any_of(llvm::instructions(kernel), [](const llvm::Instruction& access) {
-    const auto* load = llvm::dyn_cast<llvm::LoadInst>(&access);
-    return load != nullptr && !load->isSimple() && load->getPointerAddressSpace() != shared_space;
-  });
+/// NVPTX reads a `readonly noalias` buffer through the non-coherent cache, which no fence
+/// refreshes, and LLVM moves accesses to any `noalias` buffer across barriers and atomics.
+void describe_buffers(llvm::Function& kernel, const Request& request, bool is_exposed) {
   for (auto [index, parameter] : llvm::enumerate(request.info.parameters)) {
     if (index >= 64 || (parameter.kind != ParameterKind::global_pointer &&
                         parameter.kind != ParameterKind::constant_pointer))
@@ -79,7 +75,7 @@ void describe_buffers(llvm::Function& kernel, const Request& request) {
       argument.addAttr(Attribute::getWithAlignment(kernel.getContext(),
                                                    llvm::Align(LaunchFacts::pointer_alignment)));
     if (!parameter.written) argument.addAttr(Attribute::ReadOnly);
-    const bool communicates = parameter.written ? request.traits.synchronizes : polls;
+    const bool communicates = is_exposed || (parameter.written && request.traits.synchronizes);
     if ((request.facts.unaliased_pointers >> index & 1) != 0 && !communicates)
       argument.addAttr(Attribute::NoAlias);
   }
@@ -151,7 +147,7 @@ void limit_alignment(llvm::Function& kernel, const Request& request) {
 
 } // namespace
 
-llvm::Function& make_entry(llvm::Function& kernel, const Request& request) {
+llvm::Function& make_entry(llvm::Function& kernel, const Request& request, bool is_exposed) {
   const std::vector<Parameter>& parameters = request.info.parameters;
   Builder builder(kernel.getContext());
   llvm::SmallVector<llvm::Type*> types;
@@ -178,7 +174,7 @@ llvm::Function& make_entry(llvm::Function& kernel, const Request& request) {
                 llvm::ArrayType::get(builder.getInt8Ty(), sizeof(LaunchContext)),
                 llvm::Align::Of<LaunchContext>());
   kernel.eraseFromParent();
-  describe_buffers(entry, request);
+  describe_buffers(entry, request, is_exposed);
   limit_alignment(entry, request);
   return entry;
 }

@@ -12,11 +12,22 @@ namespace specfold::codegen::nvptx {
 /// Renumbers SPIR's address spaces as NVPTX's. Returns what replaces `kernel`.
 llvm::Function& map_address_spaces(llvm::Function& kernel);
 
+// null_pointers.cpp
+
+/// Makes casts between local and generic pointers turn null into null.
+void keep_nulls_in_casts(llvm::Function& kernel);
+/// LLVM's inference of address spaces casts a null that it meets, which then is null no more. This
+/// hides them until the next simplification.
+void hide_generic_nulls(llvm::Function& kernel);
+/// What must stay unused at the start of shared memory, so that no local variable passes for null.
+std::uint64_t bytes_kept_for_null(llvm::Function& kernel);
+
 // parameters.cpp
 
 /// Makes an entry point that takes local pointers as offsets and a `LaunchContext` last, with the
-/// attributes that the launch facts allow. Returns what replaces `kernel`.
-llvm::Function& make_entry(llvm::Function& kernel, const Request& request);
+/// attributes that the launch facts allow. `is_exposed` is the kernel's `acquires_from_outside`.
+/// Returns what replaces `kernel`.
+llvm::Function& make_entry(llvm::Function& kernel, const Request& request, bool is_exposed);
 /// Splits the masked loads that merging makes, except from global memory. A struct argument that
 /// one reads would be copied to each thread's stack.
 void unmask_parameter_loads(llvm::Function& kernel);
@@ -29,13 +40,14 @@ llvm::GlobalVariable& local_arguments(llvm::Module& module);
 std::uint64_t local_bytes(const llvm::Module& module);
 /// Gives each of `copies` groups its own local memory; `copy` is in the entry block.
 void replicate_local_memory(llvm::Function& kernel, llvm::Instruction& copy, unsigned copies);
-/// Moves variables to dynamic shared memory if they exceed the static limit; returns its size.
-std::uint64_t place_local_memory(llvm::Module& module);
+/// Moves variables to dynamic shared memory if they exceed the static limit, or if its first
+/// `unused_bytes` must stay so. Returns its size.
+std::uint64_t place_local_memory(llvm::Module& module, std::uint64_t unused_bytes);
 
 // sub_groups.cpp
 
 bool has_collectives(const llvm::Function& kernel);
-/// A kernel with collectives has no switch, and its loops are simplified.
+/// A kernel with collectives has no switch, and its loops are reducible and simplified.
 void lower_sub_groups(llvm::Function& kernel, const LaunchFacts& facts, const Target& target,
                       unsigned width);
 
@@ -44,10 +56,14 @@ void lower_sub_groups(llvm::Function& kernel, const LaunchFacts& facts, const Ta
 /// Barriers, the orders and scopes of atomics, and tests of a pointer's address space.
 void lower_synchronization(llvm::Function& kernel);
 
-// messages.cpp
+// printf.cpp
 
-// Each says whether the kernel had any.
+/// Returns whether the kernel had any.
 bool lower_printf(llvm::Function& kernel);
+
+// assertions.cpp
+
+/// Returns whether the kernel had any.
 bool lower_assertions(llvm::Function& kernel);
 
 // maths.cpp

@@ -1,10 +1,9 @@
 // A sub-group is a warp, or an aligned part of one. The lanes of a warp are scheduled
 // independently, so each collective must name the lanes that take part.
 
+#include "codegen/nvptx/lane_masks.hpp"
 #include "codegen/nvptx/stages.hpp"
 
-#include <llvm/Analysis/LoopInfo.h>
-#include <llvm/IR/Dominators.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 
 #include <map>
@@ -46,71 +45,6 @@ Value* lanes_at_entry(Builder& builder, const LaunchFacts& facts, unsigned width
   return builder.CreateSelect(builder.CreateICmpULT(left, builder.getInt32(warp_size)),
                               builder.CreateAnd(whole, present), whole);
 }
-
-/// The lanes that are in a block together. The hardware's active mask would do only if it never
-/// delayed a lane, so they are followed from the entry with a vote at each branch that matters.
-class Masks {
-public:
-  Masks(llvm::Function& kernel, Value* at_entry, unsigned width)
-      : dominators_(kernel), loops_(dominators_), width_(width) {
-    masks_[&kernel.getEntryBlock()] = at_entry;
-  }
-
-  Value* in(BasicBlock* block) {
-    if (Value* known = masks_.lookup(block)) return known;
-    Value* mask = derive(block);
-    return masks_[block] = mask;
-  }
-
-private:
-  Value* derive(BasicBlock* block) {
-    Builder builder(block, block->getFirstNonPHIIt());
-    if (loops_.isLoopHeader(block) && loops_.getLoopFor(block)->isLoopSimplifyForm()) {
-      llvm::PHINode* mask = builder.CreatePHI(builder.getInt32Ty(), 2, "lanes");
-      masks_[block] = mask;
-      for (BasicBlock* from : llvm::predecessors(block))
-        mask->addIncoming(along(from, block), from);
-      return mask;
-    }
-    for (auto* node = dominators_.getNode(block); node && (node = node->getIDom()) != nullptr;)
-      if (always_leads(node->getBlock(), block)) return in(node->getBlock());
-    if (BasicBlock* from = block->getSinglePredecessor()) return along(from, block);
-    // Paths join here that need not: lanes count as together if they arrive together.
-    return builder.CreateAnd(builder.CreateIntrinsic(nvvm_activemask, {}),
-                             whole_sub_group(builder, width_));
-  }
-
-  Value* along(BasicBlock* from, BasicBlock* to) {
-    Value* mask = in(from);
-    if (from->getUniqueSuccessor() != nullptr) return mask;
-    auto* branch = llvm::cast<llvm::BranchInst>(from->getTerminator());
-    Builder builder(branch);
-    Value* taken = builder.CreateIntrinsic(nvvm_vote_ballot_sync, {mask, branch->getCondition()});
-    return builder.CreateAnd(mask,
-                             branch->getSuccessor(0) == to ? taken : builder.CreateNot(taken));
-  }
-
-  /// Whether all lanes in `from` reach `to` within one iteration of the loop that both are in.
-  bool always_leads(BasicBlock* from, BasicBlock* to) const {
-    const llvm::Loop* loop = loops_.getLoopFor(to);
-    if (loops_.getLoopFor(from) != loop) return false;
-    llvm::SmallSetVector<BasicBlock*, 16> reached;
-    reached.insert(from);
-    for (std::size_t i = 0; i < reached.size(); ++i) {
-      if (llvm::isa<llvm::ReturnInst>(reached[i]->getTerminator())) return false;
-      for (BasicBlock* next : llvm::successors(reached[i])) {
-        if (loop != nullptr && (next == loop->getHeader() || !loop->contains(next))) return false;
-        if (next != to) reached.insert(next);
-      }
-    }
-    return true;
-  }
-
-  llvm::DominatorTree dominators_;
-  llvm::LoopInfo loops_;
-  unsigned width_;
-  llvm::DenseMap<BasicBlock*, Value*> masks_;
-};
 
 /// Reads `value` in lane `source` of the warp.
 Value* shuffle(Builder& builder, Value* mask, Value* value, Value* source) {
@@ -240,24 +174,22 @@ private:
 } // namespace
 
 bool has_collectives(const llvm::Function& kernel) {
-  return llvm::any_of(llvm::instructions(kernel), [](const llvm::Instruction& instruction) {
-    const std::optional<Builtin> builtin = builtin_of(&instruction);
-    return builtin >= Builtin::sub_group_barrier && builtin <= Builtin::sub_group_exclusive_scan;
-  });
+  return llvm::any_of(llvm::instructions(kernel), is_collective);
 }
 
 void lower_sub_groups(llvm::Function& kernel, const LaunchFacts& facts, const Target& target,
                       unsigned width) {
   Builder builder(kernel.getContext());
-  for (llvm::CallInst* call : calls_to(kernel, Builtin::sub_group_width))
+  for (llvm::CallInst* call : find_calls(kernel, Builtin::sub_group_width))
     replace(*call, builder.getInt32(width));
   if (!has_collectives(kernel)) return;
 
+  LaneMasks masks(kernel);
   builder.SetInsertPointPastAllocas(&kernel);
-  Masks masks(kernel, lanes_at_entry(builder, facts, width), width);
+  masks.start_with(lanes_at_entry(builder, facts, width));
   const auto lower = [&](Builtin builtin,
                          llvm::function_ref<Value*(llvm::CallInst&, Value*)> build) {
-    for (llvm::CallInst* call : calls_to(kernel, builtin)) {
+    for (llvm::CallInst* call : find_calls(kernel, builtin)) {
       Value* mask = masks.in(call->getParent());
       builder.SetInsertPoint(call);
       replace(*call, build(*call, mask));

@@ -40,6 +40,40 @@ def test_conversions_and_vectors(queue, build, printed):
         assert status.numpy()[0] == 0
 
 
+@pytest.mark.parametrize(("width", "precision"), [(9, 2), (-12, 0), (0, -1), (120, 11)])
+def test_widths_and_precisions_from_arguments(queue, build, printed, width, precision):
+    if queue.device.backend == "opencl":
+        pytest.skip("OpenCL C does not ask other drivers for '*'")
+    bundle = build(
+        r"""kernel void show(int w, int p, float x) {
+              printf("%*d|%-*x|%0*ld|%.*d|100%%*|", w, 5, w, 255, w, -7L, p, 3);
+              printf("%.*f|%+*.*e|%*.*s|%*c|", p, x, w, p, x, w, p, "abcdef", w, 'z');
+              printf("%*.*v2hlf|%d\n", w, p, (float2)(x, -x), w);
+            }"""
+    )
+    w, p = width, "" if precision < 0 else f".{precision}"
+    c_format = f"%{w}d|%-{abs(w)}x|%0{w}d|%{p}d|100%%*|%{p}f|%+{w}{p}e|%{w}{p}s|%{w}c|"
+    c_format += f"%{w}{p}f,%{w}{p}f|%d\n"
+    expected = c_format % (5, 255, -7, 3, 1.75, 1.75, "abcdef", "z", 1.75, -1.75, w)
+    assert printed(bundle["show"], width, precision, 1.75) == expected
+
+
+@pytest.mark.parametrize("x", [-1.5, 1e20, np.inf, -np.inf, np.nan])
+def test_each_conversion_of_floats(queue, build, printed, x):
+    if queue.device.backend == "opencl":
+        pytest.skip("other drivers spell infinities as they like")
+    c_format = "%F|%12.1F|%-8F|% f|%E|%#.0e|%G|%#g|%%|%i"
+    bundle = build(
+        f"""kernel void show(float x) {{
+              printf("{c_format}|%a|%A", x, x, x, x, x, x, x, x, 3, 0.75f, 0.75f);
+              printf("");
+              printf("%%\\n");
+            }}"""
+    )
+    expected = c_format % (*[float(np.float32(x))] * 8, 3)
+    assert printed(bundle["show"], x) == f"{expected}|0x1.8p-1|0X1.8P-1%\n"
+
+
 def test_each_work_item_that_reaches_it_prints_once(build, printed):
     bundle = build(
         r"""kernel void odd() {

@@ -1,3 +1,4 @@
+#include "codegen/common/communication.hpp"
 #include "codegen/cpu/abi.hpp"
 #include "codegen/cpu/control_flow.hpp"
 #include "codegen/cpu/indices.hpp"
@@ -18,19 +19,6 @@ void promise_unchanging(Argument& pointer, std::uint64_t bytes, Align alignment)
   AttrBuilder attributes(pointer.getContext());
   attributes.addAttribute(Attribute::NoAlias).addAttribute(Attribute::ReadOnly);
   pointer.addAttrs(attributes.addDereferenceableAttr(bytes).addAlignmentAttr(alignment));
-}
-
-/// It can come to see what the host, or another kernel, writes while it runs.
-bool acquires_from_outside(Function& function) {
-  const SyncScope::ID group =
-      function.getContext().getOrInsertSyncScopeID(spirv_to_llvm::work_group_scope);
-  return any_of(instructions(function), [&](const Instruction& instruction) {
-    if (const auto* fence = dyn_cast<FenceInst>(&instruction))
-      return fence->getSyncScopeID() != group;
-    return (instruction.isAtomic() || instruction.isVolatile()) && !instruction.use_empty() &&
-           instruction.getOperand(0)->getType()->getPointerAddressSpace() !=
-               spirv_to_llvm::local_space;
-  });
 }
 
 void describe_buffer(const Request& request, Argument& pointer) {

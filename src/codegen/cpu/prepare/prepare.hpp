@@ -8,9 +8,6 @@
 
 namespace specfold::codegen::cpu {
 
-/// No one else sees private memory, so `volatile` there only keeps arithmetic from being merged.
-void relax_private_volatiles(Kernel& kernel);
-
 /// Gives the function its extra arguments, and turns the work-item builtins into arithmetic on
 /// `Index` placeholders, the launch's facts and its context.
 void bind_launch(Kernel& kernel, unsigned sub_group_size);

@@ -12,6 +12,7 @@
 //
 // The result is still the code of one work-item, and is vectorized like any other.
 
+#include "codegen/common/variables.hpp"
 #include "codegen/cpu/analysis/block_tree.hpp"
 #include "codegen/cpu/control_flow.hpp"
 #include "codegen/cpu/group/group_loops.hpp"
@@ -22,8 +23,6 @@
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/IR/CFG.h>
-#include <llvm/Transforms/Utils/Local.h>
-#include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
 namespace specfold::codegen::cpu {
 
@@ -83,10 +82,9 @@ public:
     split_at_meetings_and_ends();
     choose_blocks();
     const SmallVector<Stop> stops = find_stops();
-    demote_values();
+    variables_ = move_values_to_variables(function_);
     build_loop(stops);
-    DominatorTree dominators(function_);
-    PromoteMemToReg(variables_, dominators);
+    move_variables_to_values(function_, variables_);
   }
 
 private:
@@ -151,29 +149,10 @@ private:
     return nullptr;
   }
 
-  /// Edges can be moved freely once values pass between blocks in variables.
-  void demote_values() {
-    for (Instruction* value : find_all<Instruction>(function_)) {
-      const auto is_far = [&](const User* user) {
-        return isa<PHINode>(user) || cast<Instruction>(user)->getParent() != value->getParent();
-      };
-      if (!isa<AllocaInst>(value) && any_of(value->users(), is_far))
-        variables_.push_back(DemoteRegToStack(*value));
-    }
-    for (PHINode* phi : find_all<PHINode>(function_))
-      if (AllocaInst* variable = DemotePHIToStack(phi)) variables_.push_back(variable);
-    // The vectorizer may test a lane's value for a stride before that lane has set it.
-    for (AllocaInst* variable : variables_) clear(variable);
-  }
-
-  static void clear(AllocaInst* variable) {
-    IRBuilder<>(variable->getNextNode())
-        .CreateStore(Constant::getNullValue(variable->getAllocatedType()), variable);
-  }
-
   AllocaInst* new_number(const Twine& name) {
     variables_.push_back(new_variable(builder_, builder_.getInt32Ty(), name));
-    clear(variables_.back());
+    IRBuilder<>(variables_.back()->getNextNode())
+        .CreateStore(builder_.getInt32(0), variables_.back());
     return variables_.back();
   }
 

@@ -1,15 +1,7 @@
 #include "codegen/nvptx/stages.hpp"
-#include "support/fail.hpp"
 
 namespace specfold::codegen::nvptx {
 namespace {
-
-constexpr unsigned max_printf_values = 32;
-
-llvm::Value* to_generic(Builder& builder, llvm::Value* value) {
-  if (!value->getType()->isPointerTy()) return value;
-  return builder.CreateAddrSpaceCast(value, builder.getPtrTy());
-}
 
 /// Leaves the last byte of the zeroed `FailedAssertion::Text` alone.
 void copy_text(Builder& builder, llvm::Value* to, llvm::Value* from) {
@@ -69,39 +61,8 @@ llvm::Function& build_reporter(llvm::Module& module) {
 
 } // namespace
 
-bool lower_printf(llvm::Function& kernel) {
-  const auto calls = calls_to(kernel, Builtin::printf);
-  for (llvm::CallInst* call : calls) {
-    if (call->arg_size() > max_printf_values + 1)
-      fail(errc::kernel_not_supported, "CUDA's printf takes at most {} values, not {}",
-           max_printf_values, call->arg_size() - 1);
-    Builder builder(call);
-    llvm::SmallVector<llvm::Value*> values;
-    llvm::SmallVector<llvm::Type*> types;
-    for (llvm::Value* argument : llvm::drop_begin(call->args())) {
-      values.push_back(to_generic(builder, argument));
-      types.push_back(values.back()->getType());
-    }
-
-    llvm::Value* buffer = llvm::ConstantPointerNull::get(builder.getPtrTy());
-    if (!values.empty()) {
-      auto* record = llvm::StructType::get(kernel.getContext(), types);
-      buffer = Builder(&kernel.getEntryBlock().front()).CreateAlloca(record);
-      for (auto [index, value] : llvm::enumerate(values))
-        builder.CreateStore(value, builder.CreateStructGEP(record, buffer, index));
-    }
-    const llvm::FunctionCallee vprintf = kernel.getParent()->getOrInsertFunction(
-        "vprintf", builder.getInt32Ty(), builder.getPtrTy(), builder.getPtrTy());
-    llvm::Value* count =
-        builder.CreateCall(vprintf, {to_generic(builder, call->getArgOperand(0)), buffer});
-    // OpenCL's printf gives 0 or -1.
-    replace(*call, builder.CreateAShr(count, 31));
-  }
-  return !calls.empty();
-}
-
 bool lower_assertions(llvm::Function& kernel) {
-  const auto calls = calls_to(kernel, Builtin::assertion_failed);
+  const auto calls = find_calls(kernel, Builtin::assertion_failed);
   if (calls.empty()) return false;
   llvm::Function& report = build_reporter(*kernel.getParent());
   for (llvm::CallInst* call : calls) {
