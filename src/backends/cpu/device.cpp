@@ -57,14 +57,13 @@ public:
     return MemoryKind::host;
   }
 
-  // Vectors run along x, and each shape is one more compilation, so there are few. Neighbouring
-  // rows often read the same data, but a short range needs its groups to go round the threads.
   std::optional<Extents> free_group_size(const Extents& range) const override {
-    constexpr std::uint64_t rows = 4;
-    if (range[0] * range[1] * range[2] < 256 * info_.compute_units) return Extents{16, 1, 1};
-    if (range[1] < 8 * rows * info_.compute_units)
-      return Extents{range[0] <= 128 && range[1] * range[2] > 1 ? 64U : 256U, 1, 1};
-    return Extents{range[0] <= 128 ? 64U : 256U, rows, 1};
+    using namespace tuning;
+    const std::uint64_t threads = info_.compute_units;
+    if (range[0] * range[1] * range[2] < long_row * threads) return Extents{tiny_row, 1, 1};
+    const bool is_narrow = range[0] <= 2 * short_row && range[1] * range[2] > 1;
+    const bool is_tall = range[1] >= min_bands_per_thread * rows_per_group * threads;
+    return Extents{is_narrow ? short_row : long_row, is_tall ? rows_per_group : 1, 1};
   }
 
   codegen::LaunchFacts useful_facts(const codegen::LaunchFacts& facts) const override {

@@ -1,5 +1,6 @@
 #include "backends/cpu/memory.hpp"
 
+#include "backends/cpu/tuning.hpp"
 #include "support/arithmetic.hpp"
 #include "support/fail.hpp"
 
@@ -15,13 +16,12 @@ namespace {
 constexpr std::size_t alignment = 128;
 constexpr std::size_t cache_way = 4096; ///< Addresses this far apart compete in the first cache.
 constexpr std::size_t huge_page = std::size_t{2} << 20;
-constexpr std::size_t staggered_from = std::size_t{32} << 10;
 
 /// Arrays that start alike within a page evict each other, and a load from one waits for a store to
 /// another. Huge pages carry that into the outer caches. So each array starts somewhere else.
 std::size_t next_stagger() {
   static std::atomic<unsigned> turn;
-  return (turn++ % 16) * (cache_way + (9 * alignment));
+  return (turn++ % tuning::staggers) * (cache_way + (tuning::stagger_step * alignment));
 }
 
 std::size_t whole_pages(std::size_t bytes) { return round_up(bytes, sysconf(_SC_PAGESIZE)); }
@@ -52,7 +52,7 @@ void* allocate_staggered(std::size_t bytes) {
 void* try_allocate(std::size_t bytes) {
   if (bytes > PTRDIFF_MAX) return nullptr;
   if (bytes >= huge_page) return map_huge(bytes);
-  if (bytes >= staggered_from) return allocate_staggered(bytes);
+  if (bytes >= tuning::staggered_from) return allocate_staggered(bytes);
   return std::aligned_alloc(alignment, round_up(bytes, alignment));
 }
 
@@ -71,7 +71,7 @@ void release_bytes(void* address, std::size_t bytes) noexcept {
     const std::size_t stagger = offset_within(address, huge_page);
     munmap(start - stagger, whole_pages(stagger + bytes));
   } else {
-    std::free(bytes >= staggered_from ? start - offset_within(address, cache_way) : start);
+    std::free(bytes >= tuning::staggered_from ? start - offset_within(address, cache_way) : start);
   }
 }
 

@@ -1,6 +1,7 @@
 #include "backends/cpu/transfer.hpp"
 
 #include "backends/cpu/host.hpp"
+#include "backends/cpu/tuning.hpp"
 #include "support/arithmetic.hpp"
 
 #include <algorithm>
@@ -45,10 +46,9 @@ void stream(std::byte* to, const std::byte* from, std::size_t bytes) {
   if (at != bytes) std::memcpy(to + at, from + at, bytes - at);
 }
 
-/// Streaming pays once the cache could not have kept the data anyway. A server's large cache is
-/// shared with others, so only part of it counts.
+/// Streaming pays once the cache could not have kept the data anyway.
 bool outgrows_cache(std::size_t bytes) {
-  static const std::size_t limit = std::min(last_level_cache_bytes(), std::size_t{32} << 20);
+  static const std::size_t limit = std::min(last_level_cache_bytes(), tuning::max_own_cache_bytes);
   return bytes >= limit * 3 / 4;
 }
 

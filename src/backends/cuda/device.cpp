@@ -1,6 +1,7 @@
 #include "backends/cuda/executable.hpp"
 #include "backends/cuda/foreign.hpp"
 #include "backends/cuda/queue.hpp"
+#include "backends/cuda/tuning.hpp"
 #include "support/fail.hpp"
 
 #include <algorithm>
@@ -9,10 +10,6 @@
 namespace specfold::backend {
 namespace cuda {
 namespace {
-
-constexpr std::uint64_t free_block_size = 256;
-/// The oldest driver on which graphs were measured to launch sooner than functions.
-constexpr unsigned quick_graphs_version = 13000;
 
 void check_query(Result result) {
   if (result != Result::success) fail(errc::platform, "{}", describe(result));
@@ -79,7 +76,7 @@ public:
   CudaDevice(int device, unsigned ordinal)
       : info_(describe_gpu(device, ordinal)), capability_(capability(device)),
         target_(codegen::nvptx::Target::for_device(capability_, driver_version())),
-        gpu_(device, info_, driver_version() >= quick_graphs_version) {}
+        gpu_(device, info_, driver_version() >= tuning::quick_graphs_version) {}
 
   const DeviceInfo& info() const override { return info_; }
 
@@ -107,16 +104,16 @@ public:
     return register_host(gpu_.context, bytes, access);
   }
 
-  // Rows of 64 where the range has more rows; whatever it cannot use of the block goes to x.
+  // Short rows where the range has more of them; whatever it cannot use of the block goes to x.
   std::optional<Extents> free_group_size(const Extents& range) const override {
     const auto fit = [](std::uint64_t extent, std::uint64_t room) {
       return std::bit_ceil(std::min(extent, room));
     };
-    const std::uint64_t room = free_block_size / fit(range[0], 64);
+    const std::uint64_t room = tuning::free_block_size / fit(range[0], tuning::free_row_length);
     const std::uint64_t y = fit(range[1], room);
     const std::uint64_t z =
         fit(range[2], std::min<std::uint64_t>(room / y, info_.max_group_extents[2]));
-    return Extents{free_block_size / (y * z), y, z};
+    return Extents{tuning::free_block_size / (y * z), y, z};
   }
 
   codegen::LaunchFacts useful_facts(const codegen::LaunchFacts& facts) const override {

@@ -1,10 +1,9 @@
 #include "backends/cuda/launcher.hpp"
 
+#include "backends/cuda/tuning.hpp"
+
 namespace specfold::backend::cuda {
 namespace {
-
-/// Making a graph costs about what it then saves on this many launches.
-constexpr unsigned launches_before_graph = 4;
 
 /// Without this, making or destroying a graph would spoil a capture that another library has begun.
 class RelaxedCapture {
@@ -65,7 +64,7 @@ Launcher::Seat* Launcher::seat_of(const Destination& destination) {
 Result Launcher::launch(const KernelNode& launch, const Destination& destination) {
   CUstream stream = destination.stream;
   Seat* seat = destination.takes_graphs && runs_commands(stream) ? seat_of(destination) : nullptr;
-  if (seat != nullptr && !seat->graph && seat->plain_launches++ == launches_before_graph)
+  if (seat != nullptr && !seat->graph && seat->plain_launches++ == tuning::launches_before_graph)
     seat->graph.emplace(launch);
   if (seat != nullptr && seat->graph && seat->graph->launch(launch, stream)) return Result::success;
 

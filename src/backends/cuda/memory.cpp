@@ -1,5 +1,6 @@
 #include "backends/cuda/memory.hpp"
 
+#include "backends/cuda/tuning.hpp"
 #include "support/arithmetic.hpp"
 
 #include <fmt/core.h>
@@ -11,13 +12,11 @@
 namespace specfold::backend::cuda {
 namespace {
 
-constexpr std::size_t smallest_block = 512;
 constexpr std::size_t large_page = std::size_t{2} << 20;
-constexpr std::size_t max_spare_blocks = 512;
 
-/// Wastes at most an eighth.
 std::size_t block_size(std::size_t bytes) {
-  return round_up(bytes, std::clamp(std::bit_floor(bytes) / 8, smallest_block, large_page));
+  return round_up(bytes, std::clamp(std::bit_floor(bytes) / tuning::sizes_per_doubling,
+                                    tuning::smallest_block, large_page));
 }
 
 } // namespace
@@ -84,7 +83,7 @@ void MemoryPool::trim(std::size_t max_bytes) noexcept {
   std::list<Block> surplus;
   {
     const std::scoped_lock lock(mutex_);
-    while (spare_bytes_ > max_bytes || spares_.size() > max_spare_blocks) {
+    while (spare_bytes_ > max_bytes || spares_.size() > tuning::max_spare_blocks) {
       spare_bytes_ -= spares_.back().bytes;
       surplus.splice(surplus.end(), spares_, std::prev(spares_.end()));
     }

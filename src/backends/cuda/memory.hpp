@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backends/cuda/context.hpp"
+#include "backends/cuda/tuning.hpp"
 #include "specfold/memory.hpp"
 
 #include <list>
@@ -13,7 +14,7 @@ namespace specfold::backend::cuda {
 class MemoryPool {
 public:
   MemoryPool(Context& context, std::size_t device_bytes)
-      : context_(context), max_spare_bytes_(device_bytes / 16) {}
+      : context_(context), max_spare_bytes_(device_bytes / tuning::spare_fraction) {}
 
   void* allocate(std::size_t bytes, MemoryKind kind);
   void release(void* address, std::size_t bytes, MemoryKind kind) noexcept;

@@ -4,6 +4,7 @@
 #include "codegen/cpu/analysis/strides.hpp"
 #include "codegen/cpu/instructions.hpp"
 #include "codegen/cpu/streaming.hpp"
+#include "codegen/cpu/tuning.hpp"
 
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/PatternMatch.h>
@@ -13,16 +14,6 @@ namespace specfold::codegen::cpu {
 using namespace llvm;
 
 namespace {
-
-/// Covers the latency of memory at a core's full rate, and several streams fit the first cache.
-constexpr std::int64_t bytes_ahead = 4096;
-/// For a loop whose rounds are at least `far_step_elements` apart.
-constexpr unsigned rounds_ahead = 4;
-constexpr std::uint64_t far_step_elements = 512;
-/// A loop with shorter steps would ask for the same line on every round.
-constexpr std::uint64_t min_step_elements = 16;
-constexpr unsigned max_prefetches = 32;
-constexpr unsigned max_address_depth = 8;
 
 bool is_cached_buffer_access(const Instruction& access) {
   if (!is_plain_access(access)) return false;
@@ -38,7 +29,8 @@ bool comes_from_table(const Value* value, unsigned depth = 0) {
     return !isa<Argument>(
         GetPointerBaseWithConstantOffset(load->getPointerOperand(), offset, load->getDataLayout()));
   }
-  return depth < max_address_depth && isa<BinaryOperator, CastInst, GetElementPtrInst>(value) &&
+  return depth < tuning::max_address_depth &&
+         isa<BinaryOperator, CastInst, GetElementPtrInst>(value) &&
          any_of(
              cast<User>(value)->operand_values(),
              [&](const Value* operand) { return comes_from_table(operand, depth + 1); });
@@ -60,7 +52,8 @@ Value* counter_in_later_round(IRBuilderBase& builder, PHINode& counter, const Lo
              m_c_Add(m_Specific(&counter), m_Value(step))) ||
       !loop.isLoopInvariant(step))
     return nullptr;
-  Value* rounds = builder.CreateZExtOrTrunc(builder.getInt32(rounds_ahead), step->getType());
+  Value* rounds =
+      builder.CreateZExtOrTrunc(builder.getInt32(tuning::rounds_ahead), step->getType());
   return builder.CreateAdd(&counter, builder.CreateMul(step, rounds));
 }
 
@@ -69,7 +62,7 @@ Value* in_later_round(IRBuilderBase& builder, Value* value, const Loop& loop, un
   if (loop.isLoopInvariant(value)) return value;
   if (auto* phi = dyn_cast<PHINode>(value)) return counter_in_later_round(builder, *phi, loop);
   auto* instruction = cast<Instruction>(value);
-  if (depth == max_address_depth || instruction->isIntDivRem() ||
+  if (depth == tuning::max_address_depth || instruction->isIntDivRem() ||
       !isa<BinaryOperator, CastInst, GetElementPtrInst>(instruction))
     return nullptr;
 
@@ -94,7 +87,7 @@ public:
     for (BasicBlock* block : tree_.order()) {
       SmallVector<std::pair<Value*, APInt>> covered;
       for (Instruction& access : *block) {
-        if (count_ == max_prefetches || !is_cached_buffer_access(access)) continue;
+        if (count_ == tuning::max_prefetches || !is_cached_buffer_access(access)) continue;
         APInt offset(64, 0);
         Value* base = getLoadStorePointerOperand(&access)->stripAndAccumulateConstantOffsets(
             layout_, offset, /*AllowNonInbounds=*/true);
@@ -134,19 +127,21 @@ private:
         return evolution_->may_leap(pointer, *loop->getHeader(), size, elements);
       };
       // With no barrier between its rounds, the processor follows a leaping loop better by itself.
-      if (steps_by(far_step_elements))
+      if (steps_by(tuning::far_step_elements))
         return has_barrier(*loop) ? in_later_round(builder, pointer, *loop) : nullptr;
-      if (!steps_by(min_step_elements)) return nullptr;
+      if (!steps_by(tuning::min_step_elements)) return nullptr;
     }
     // Within the caches, the store buffer hides the wait.
     if (isa<StoreInst>(access) && !kernel_.facts().outgrows_caches) return nullptr;
-    return builder.CreatePtrAdd(pointer, builder.getInt64(step < 0 ? -bytes_ahead : bytes_ahead));
+    return builder.CreatePtrAdd(
+        pointer, builder.getInt64(step < 0 ? -tuning::bytes_ahead : tuning::bytes_ahead));
   }
 
   /// Zero when unknown.
   std::int64_t step_between_lanes(const Value* pointer) {
     if (const auto stride = strides_.of(pointer)) return stride->step;
-    if (!strides_in_runs_) strides_in_runs_.emplace(tree_, divergence_, shortest_prefetched_run);
+    if (!strides_in_runs_)
+      strides_in_runs_.emplace(tree_, divergence_, tuning::shortest_prefetched_run);
     return strides_in_runs_->of(pointer).value_or(Stride()).step;
   }
 

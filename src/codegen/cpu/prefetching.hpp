@@ -7,9 +7,6 @@
 
 namespace specfold::codegen::cpu {
 
-/// Addresses that follow no stride across a vector are prefetched if they do in runs this long.
-inline constexpr unsigned shortest_prefetched_run = 2;
-
 /// Adds a prefetch for each stream of one work-item's accesses to buffers. The function is in the
 /// form that `BlockTree` needs, and `choose_streaming` has run.
 void prefetch_streams(Kernel& kernel, unsigned width);

@@ -1,6 +1,7 @@
 #include "codegen/cpu/streaming.hpp"
 
 #include "codegen/cpu/instructions.hpp"
+#include "codegen/cpu/tuning.hpp"
 
 #include <llvm/IR/IRBuilder.h>
 
@@ -11,14 +12,12 @@ using namespace llvm;
 namespace {
 
 constexpr StringLiteral streaming_mark = "specfold.stream";
-/// A shorter row may fill no cache line in one go, and a part of one is slow to stream.
-constexpr std::uint64_t min_streamed_row = 64;
 
 } // namespace
 
 void choose_streaming(Kernel& kernel, const VectorShape& shape) {
   if (!kernel.facts().outgrows_caches || kernel.request.traits.synchronizes || shape.is_linear ||
-      kernel.facts().group_size[shape.dimension] < min_streamed_row)
+      kernel.facts().group_size[shape.dimension] < tuning::min_streamed_row)
     return;
   SmallPtrSet<const Value*, 8> read;
   for (const Instruction& instruction : instructions(*kernel.function))

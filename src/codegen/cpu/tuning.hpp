@@ -1,9 +1,67 @@
 #pragma once
 
-// The numbers that the CPU's code generator and back end choose for speed. No result depends on
-// any of them.
+// The numbers that the CPU's code generator and back end choose for speed.
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
 
 namespace specfold::codegen::cpu::tuning {
+
+using namespace std::chrono_literals;
+
+// The width and direction of vectors
+
+/// Up to this size a kernel gets two registers for each value. That is twice the code to compile.
+inline constexpr std::size_t max_doubled_instructions = 600;
+/// Rows shorter than this fill too little of a register.
+inline constexpr unsigned min_row_length = 4;
+/// Of one vector's private arrays. Wider copies of larger arrays would not stay in any cache.
+inline constexpr std::uint64_t max_spread_bytes = std::uint64_t{16} << 20;
+/// Instructions for each element that lanes load from rows of their own. Where these outweigh the
+/// rest of a loop, lanes try another dimension.
+inline constexpr unsigned transposing_cost = 16;
+/// The estimate is rough, so the other dimension must be this many times better.
+inline constexpr unsigned gain_to_turn_lanes = 2;
+/// Work-items that lie this far apart have rows of their own: closer ones take a few shuffles.
+inline constexpr double min_row_bytes = 16;
+
+// Unrolling, in instructions afterwards
+
+/// Each instruction costs compile time, and saves only the loop's own counting.
+inline constexpr std::uint64_t max_unrolled_size = 256;
+/// Copies of inner loops and conditions gain less still.
+inline constexpr std::uint64_t max_unrolled_branchy_size = 64;
+/// Freeing a private array to live in registers is worth far more.
+inline constexpr std::uint64_t max_unrolled_size_for_arrays = 4000;
+/// A larger array would be spilled anyway.
+inline constexpr std::uint64_t max_register_array_bytes = 1024;
+/// In rounds. A longer walk is left to `mark_walking_loops`, which needs only one transpose.
+inline constexpr std::uint64_t max_unrolled_row_length = 16;
+/// What a maths function, an atomic, a barrier or a long division counts as.
+inline constexpr std::uint64_t expanded_size = 25;
+/// A copy or fill of more loads and stores than this becomes a loop, which compiles sooner.
+inline constexpr std::uint64_t max_straight_units = 16;
+
+// Shapes of loops
+
+/// A lane's share of a gather costs about as much as this many scalar instructions.
+inline constexpr unsigned gather_cost = 3;
+/// A loop that walks rows takes this many elements of each at once, which transpose in three steps.
+inline constexpr unsigned walking_unroll_count = 8;
+/// In instructions. In a longer loop the gathers matter less than the copies cost.
+inline constexpr std::size_t max_walking_size = 24;
+/// A loop is paced if its steps are this long. Shorter ones stay within the reach of the
+/// processor's prefetchers.
+inline constexpr std::uint64_t min_leap_elements = 128;
+/// The lines that a shorter loop touches are still in the cache for the next vector.
+inline constexpr unsigned min_paced_trips = 16;
+/// Pacing loads and stores each on every round.
+inline constexpr unsigned max_paced_phis = 4;
+/// For one work-item. With a barrier, each vector of the group needs its own.
+inline constexpr std::uint64_t max_paced_private_bytes = 4096;
+/// Fewer vectors together read no row long enough to prefetch.
+inline constexpr unsigned min_paced_vectors = 4;
 
 // Loops that may wait
 
@@ -13,5 +71,95 @@ inline constexpr unsigned rounds_before_pause = 16;
 /// One in this many turns goes to a single lane. A long loop that waits for no one loses that
 /// share.
 inline constexpr unsigned turns_per_solo = 4;
+
+// Vector code
+
+/// A block of up to this many instructions costs less to run with an empty mask than to test for.
+inline constexpr std::size_t max_speculated_instructions = 12;
+/// Beyond this many elements a lane, loading them all and shuffling costs more than a gather.
+inline constexpr std::int64_t max_shuffled_pitch = 4;
+/// Each field of a merged access holds a register throughout the transpose.
+inline constexpr std::size_t max_merged_fields = 8;
+/// Instructions that may be repeated after a barrier to save keeping a value. Most are scalar
+/// address arithmetic that is shared or hoisted afterwards.
+inline constexpr unsigned recomputation_budget = 16;
+
+// Prefetching and streaming
+
+/// Covers the latency of memory at a core's full rate, and several streams fit the first cache.
+inline constexpr std::int64_t bytes_ahead = 4096;
+/// Rounds this far apart would all but miss what is fetched `bytes_ahead`.
+inline constexpr std::uint64_t far_step_elements = 512;
+/// Such a loop prefetches by rounds instead, which the whole group takes together.
+inline constexpr unsigned rounds_ahead = 4;
+/// A loop with shorter steps would ask for the same line on every round.
+inline constexpr std::uint64_t min_step_elements = 16;
+/// For a kernel. A core has no more misses than about this in flight.
+inline constexpr unsigned max_prefetches = 32;
+/// Addresses that follow no stride across a vector are prefetched if they do in runs this long.
+inline constexpr unsigned shortest_prefetched_run = 2;
+/// A shorter row may fill no cache line in one go, and a part of one is slow to stream.
+inline constexpr std::uint64_t min_streamed_row = 64;
+/// For one vector. Less than half a cache line at a time is slow to stream.
+inline constexpr std::uint64_t min_streamed_bytes = 32;
+
+// How far analyses look. Each keeps compile time near linear; indices are seldom deeper.
+
+inline constexpr unsigned max_recomputed_depth = 4;
+inline constexpr unsigned max_pitch_depth = 8;
+inline constexpr unsigned max_address_depth = 8;
+inline constexpr unsigned max_mask_depth = 4;
+/// In instructions between the accesses.
+inline constexpr unsigned max_merge_distance = 256;
+
+// Groups, where the kernel cannot tell. Each shape is one more compilation, so there are few.
+
+/// Repays the work of starting a group.
+inline constexpr std::uint64_t long_row = 256;
+/// For rows of up to twice this, which would leave most of a long one idle.
+inline constexpr std::uint64_t short_row = 64;
+/// For a range without a long row for each thread.
+inline constexpr std::uint64_t tiny_row = 16;
+/// Neighbouring rows often read the same data.
+inline constexpr std::uint64_t rows_per_group = 4;
+/// With fewer such bands, groups of one row go round the threads better.
+inline constexpr std::uint64_t min_bands_per_thread = 8;
+
+// Threads
+
+/// Work that takes less than this is not worth handing to another thread: waking one costs as much.
+inline constexpr std::chrono::nanoseconds tiny_work = 8us;
+/// A launch's time is trusted once this many like it in a row have been measured.
+inline constexpr unsigned launches_to_trust = 4;
+/// How long an idle thread spins before it sleeps: enough to bridge a caller's next submission.
+inline constexpr std::chrono::nanoseconds spin_time = 100us;
+/// How often the stand-in looks for work that no caller is waiting for, and for how many idle
+/// looks it goes on.
+inline constexpr std::chrono::nanoseconds stand_in_period = 1ms;
+inline constexpr unsigned stand_in_patience = 20;
+/// A thread claims this fraction of what is left of a range.
+inline constexpr unsigned claims_per_range = 8;
+/// Unless the work is brief, it also claims at most this fraction of a thread's share: most of the
+/// time may lie in a few neighbouring groups.
+inline constexpr unsigned claims_per_share = 64;
+inline constexpr std::chrono::nanoseconds brief_work = 200us;
+
+// Memory
+
+/// Fills and copies are shared out in blocks of this size; one block or less is tiny work.
+inline constexpr std::size_t transfer_block = std::size_t{64} << 10;
+/// A thread frees scratch memory larger than this after each launch.
+inline constexpr std::size_t max_kept_scratch = std::size_t{32} << 20;
+/// For a group. It is ordinary memory, so this only keeps scratch within what a thread keeps.
+inline constexpr std::size_t local_memory_bytes = std::size_t{16} << 20;
+/// A server's large cache is shared with others, so only this much counts when a fill or copy
+/// decides whether to stream.
+inline constexpr std::size_t max_own_cache_bytes = std::size_t{32} << 20;
+/// A smaller array fits the first cache wherever it starts.
+inline constexpr std::size_t staggered_from = std::size_t{32} << 10;
+/// More arrays than most kernels take each start somewhere else.
+inline constexpr unsigned staggers = 16;
+/// In units of the alignment. It is odd, so that no two staggers agree within a page.
+inline constexpr std::size_t stagger_step = 9;
 
 } // namespace specfold::codegen::cpu::tuning

@@ -3,6 +3,7 @@
 // with shorter ways for the rest. The results are still correctly rounded.
 
 #include "codegen/nvptx/stages.hpp"
+#include "codegen/nvptx/tuning.hpp"
 
 #include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/IR/MDBuilder.h>
@@ -18,8 +19,6 @@ namespace intrinsic = llvm::Intrinsic;
 
 /// From here on, the remainder of a division or a square root does not underflow.
 constexpr double smallest_safe = 0x1p-100;
-/// How many instructions may lead from an operation to the select that guards it.
-constexpr unsigned max_guarded = 6;
 
 Value* number(const Value* like, double value) {
   return llvm::ConstantFP::get(like->getType(), value);
@@ -166,11 +165,11 @@ llvm::SmallVector<Value*, 2> operands_of(llvm::Instruction& instruction) {
 
 /// Front ends take these operations for cheap, and turn the `if` around one into a select.
 void restore_guard(llvm::Instruction& costly) {
-  llvm::SmallVector<llvm::Instruction*, max_guarded> chain;
+  llvm::SmallVector<llvm::Instruction*, tuning::max_guarded> chain;
   llvm::Instruction* user = &costly;
   while (!llvm::isa<llvm::SelectInst>(user)) {
     if (!user->hasOneUse() || llvm::isa<llvm::PHINode>(user) || user->mayReadOrWriteMemory() ||
-        chain.size() == max_guarded)
+        chain.size() == tuning::max_guarded)
       return;
     chain.push_back(user);
     user = user->user_back();

@@ -1,5 +1,7 @@
 #include "codegen/nvptx/ir.hpp"
 
+#include "codegen/nvptx/tuning.hpp"
+
 #include <llvm/IR/IntrinsicsNVPTX.h>
 
 #include <array>
@@ -74,9 +76,11 @@ unsigned weight(const llvm::Instruction& instruction) {
     if (builtin != Builtin::math) return 1;
     const llvm::StringRef name =
         spirv_to_llvm::math_function(llvm::cast<llvm::CallInst>(instruction));
-    if (name == "rsqrt" || name.starts_with("native_")) return 3;
+    if (name == "rsqrt" || name.starts_with("native_")) return tuning::native_maths_weight;
     const bool reduces_range = name == "sin" || name == "cos" || name == "tan";
-    return reduces_range || name == "pow" || instruction.getType()->isDoubleTy() ? 100 : 30;
+    return reduces_range || name == "pow" || instruction.getType()->isDoubleTy()
+               ? tuning::long_maths_weight
+               : tuning::maths_weight;
   }
   const auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(instruction.getType());
   const unsigned lanes = vector != nullptr ? vector->getNumElements() : 1;
@@ -92,12 +96,15 @@ unsigned weight(const llvm::Instruction& instruction) {
   case Instruction::InsertElement:
   case Instruction::ShuffleVector: return 0;
   case Instruction::Load: return 1;
-  case Instruction::FDiv: return 10 * lanes;
+  case Instruction::FDiv: return tuning::float_division_weight * lanes;
   case Instruction::SDiv:
   case Instruction::UDiv:
   case Instruction::SRem:
   case Instruction::URem:
-    return (llvm::isa<llvm::Constant>(instruction.getOperand(1)) ? 3 : 20) * lanes;
+    return (llvm::isa<llvm::Constant>(instruction.getOperand(1))
+                ? tuning::constant_division_weight
+                : tuning::integer_division_weight) *
+           lanes;
   default: return lanes;
   }
 }

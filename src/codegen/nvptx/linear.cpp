@@ -1,5 +1,7 @@
 #include "codegen/nvptx/linear.hpp"
 
+#include "codegen/nvptx/tuning.hpp"
+
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/PatternMatch.h>
 #include <llvm/Support/KnownBits.h>
@@ -10,8 +12,6 @@ namespace specfold::codegen::nvptx {
 namespace {
 
 using MaybeLinear = std::optional<Linear>;
-
-constexpr unsigned max_estimate_depth = 12;
 
 std::int64_t saturate(std::int64_t stride) { return std::clamp(stride, -Linear::far, Linear::far); }
 
@@ -31,7 +31,7 @@ struct Estimator {
     using namespace llvm::PatternMatch;
     if (llvm::isa<llvm::ConstantInt>(value)) return Linear{};
     if (builtin_of(value) && variance.varies(value)) return Linear{1};
-    if (depth++ == max_estimate_depth) return std::nullopt;
+    if (depth++ == tuning::max_estimate_depth) return std::nullopt;
     if (const auto* step = llvm::dyn_cast<llvm::GEPOperator>(value)) return of(*step, depth);
 
     const llvm::Value* left = nullptr;

@@ -1,5 +1,6 @@
 #include "codegen/nvptx/libdevice.hpp"
 #include "codegen/nvptx/stages.hpp"
+#include "codegen/nvptx/tuning.hpp"
 #include "support/fail.hpp"
 #include "support/files.hpp"
 
@@ -51,7 +52,7 @@ Floor floor_of(const Value* value, unsigned depth = 0) {
     if (constant->isNegative()) return Floor::unknown;
     return constant->isNormal() ? Floor::normal : Floor::zero;
   }
-  if (depth == 8) return Floor::unknown;
+  if (depth == tuning::max_sign_depth) return Floor::unknown;
   const Value* left = nullptr;
   const Value* right = nullptr;
   if (match(value, m_FMul(m_Value(left), m_Deferred(left)))) return Floor::zero;

@@ -1,6 +1,7 @@
 #include "codegen/nvptx/coarsening.hpp"
 #include "codegen/nvptx/linear.hpp"
 #include "codegen/nvptx/stages.hpp"
+#include "codegen/nvptx/tuning.hpp"
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/PostDominators.h>
@@ -16,17 +17,7 @@ using llvm::Instruction;
 using llvm::Value;
 using Kind = Coarsening::Kind;
 
-/// In units of `weight`, for all copies together. The driver's compile time grows with it.
-constexpr unsigned code_budget = 640;
-/// What each thread must be loading at once to keep the memory busy.
-constexpr unsigned bytes_in_flight = 16;
 constexpr unsigned widest_access = 16;
-constexpr unsigned copies_for_sharing = 4;
-constexpr unsigned min_block_size = 64;
-/// A shorter run of work-items would leave most of each 32-byte sector unused.
-constexpr unsigned min_run_in_warp = 4;
-/// Lets eight blocks share a multiprocessor of a data-centre GPU.
-constexpr std::uint64_t shared_budget = 24 << 10;
 
 /// Work-items that use these may depend on being threads of their own.
 bool needs_own_thread(const Instruction& instruction) {
@@ -67,7 +58,8 @@ bool differs(const Instruction& instruction, Kind kind, unsigned dimension) {
 
 /// A guess at how often an instruction runs.
 std::uint64_t frequency(const llvm::Loop* loop) {
-  return 1ULL << (4 * std::min(loop ? loop->getLoopDepth() : 0, 4U));
+  return 1ULL << (tuning::assumed_trip_bits *
+                  std::min(loop ? loop->getLoopDepth() : 0, tuning::max_weighed_depth));
 }
 
 /// One way to pick a thread's work-items, and what would come of it.
@@ -86,7 +78,8 @@ public:
   /// As many copies, up to `wanted`, as the code budget allows; nothing if that is one.
   std::optional<Coarsening> with(unsigned wanted) const {
     if (!variance_ || !writes_) return std::nullopt;
-    const unsigned copies = std::bit_floor(std::min(wanted, code_budget / std::max(weight_, 1U)));
+    const unsigned copies =
+        std::bit_floor(std::min(wanted, tuning::code_budget / std::max(weight_, 1U)));
     if (copies < 2) return std::nullopt;
     return Coarsening{kind_, dimension_, copies};
   }
@@ -94,10 +87,10 @@ public:
   /// Work-items are so short that waiting for memory or at barriers dominates.
   bool is_brief() const { return !loops_; }
   bool forks() const { return !variance_->forks.empty(); }
-  bool shares_loads() const { return 4 * shared_loads_ > loads_; }
+  bool shares_loads() const { return tuning::loads_per_shared_load * shared_loads_ > loads_; }
 
   unsigned copies_to_fill_memory() const {
-    return std::bit_ceil(llvm::divideCeil(bytes_in_flight, std::max(loaded_bytes_, 4U)));
+    return std::bit_ceil(llvm::divideCeil(tuning::bytes_in_flight, std::max(loaded_bytes_, 4U)));
   }
 
   /// How many neighbours make each access a wide one; 1 if some access would only be scattered.
@@ -111,7 +104,7 @@ public:
       if (address == nullptr || !variance_->varies(address) || depends_on_data(address, *variance_))
         continue;
       const std::optional<Linear> form = linear_form(address, *variance_, kernel_.getDataLayout());
-      if (!form || form->stride <= 0 || form->stride > 8) return 1;
+      if (!form || form->stride <= 0 || form->stride > tuning::max_widened_stride) return 1;
       // Unaligned accesses stay apart, but a warp still covers one cache line with each.
       if (form->aligned_bits < llvm::Log2_32(widest_access)) span = 4;
       unit = std::max<std::uint64_t>(unit, form->stride & -form->stride);
@@ -185,7 +178,8 @@ bool data_lie_along_y(llvm::Function& kernel, const llvm::LoopInfo& loops) {
   const std::optional<Variance> x = along(0);
   const std::optional<Variance> y = along(1);
   return x && y &&
-         2 * Scattering(kernel, loops, *y).at_most < Scattering(kernel, loops, *x).at_least;
+         tuning::gain_to_turn_warps * Scattering(kernel, loops, *y).at_most <
+             Scattering(kernel, loops, *x).at_least;
 }
 
 bool has_bit(unsigned mask, unsigned bit) { return (mask >> bit & 1) != 0; }
@@ -196,7 +190,8 @@ std::optional<Coarsening> plan_for_groups(llvm::Function& kernel, const llvm::Lo
   const auto [x, y, z] = facts.group_size;
   // A warp keeps the accesses that it had only if its rows stay together.
   const unsigned rows_in_warp = llvm::divideCeil(warp_size, x);
-  unsigned slices = std::min(copies_for_sharing, std::bit_floor(x * y * z / min_block_size));
+  unsigned slices =
+      std::min(tuning::copies_for_sharing, std::bit_floor(x * y * z / tuning::min_block_size));
   while (slices > 1 && y % (slices * rows_in_warp) != 0) slices /= 2;
   if (slices > 1) {
     const Candidate rows(kernel, loops, Kind::slices, 1);
@@ -212,8 +207,8 @@ std::optional<Coarsening> plan_for_groups(llvm::Function& kernel, const llvm::Lo
       local_bytes(*kernel.getParent()) + (has_arguments ? LaunchFacts::small_local_bytes : 0);
   const Candidate groups(kernel, loops, Kind::groups, 0);
   if (!groups.is_brief()) return std::nullopt;
-  return groups.with(std::min<std::uint64_t>(groups.copies_to_fill_memory(),
-                                             shared_budget / std::max<std::uint64_t>(local, 1)));
+  return groups.with(std::min<std::uint64_t>(
+      groups.copies_to_fill_memory(), tuning::shared_budget / std::max<std::uint64_t>(local, 1)));
 }
 
 std::optional<Coarsening> plan_for_items(llvm::Function& kernel, const llvm::LoopInfo& loops,
@@ -226,21 +221,21 @@ std::optional<Coarsening> plan_for_items(llvm::Function& kernel, const llvm::Loo
     const bool suits =
         wanted > 1 && columns.is_brief() && (usable == 1U << along || !columns.forks());
     if (const auto plan = columns.with(wanted);
-        suits && plan && plan->copies >= std::min(wanted, 4U))
+        suits && plan && plan->copies >= std::min(wanted, tuning::min_copies_to_widen))
       return plan;
   }
   // Adjacent rows leave a warp's accesses as they were, and often read the same data.
   for (const unsigned dimension : {1 - along, 2U}) {
     if (!has_bit(usable, dimension)) continue;
     const Candidate rows(kernel, loops, Kind::neighbours, dimension);
-    if (const auto plan = rows.with(copies_for_sharing);
+    if (const auto plan = rows.with(tuning::copies_for_sharing);
         plan && (rows.is_brief() || rows.shares_loads()))
       return plan;
   }
   if (!has_bit(usable, along)) return std::nullopt;
   const Candidate groups(kernel, loops, Kind::groups, along);
   if (groups.is_brief()) return groups.with(groups.copies_to_fill_memory());
-  return groups.shares_loads() ? groups.with(copies_for_sharing) : std::nullopt;
+  return groups.shares_loads() ? groups.with(tuning::copies_for_sharing) : std::nullopt;
 }
 
 } // namespace
@@ -253,8 +248,8 @@ ThreadPlan plan_threads(llvm::Function& kernel, const Request& request) {
   const bool observes_groups = request.traits.observes_groups;
 
   ThreadPlan plan;
-  plan.warps_along_y =
-      !observes_groups && facts.group_size[1] >= min_run_in_warp && data_lie_along_y(kernel, loops);
+  plan.warps_along_y = !observes_groups && facts.group_size[1] >= tuning::min_run_in_warp &&
+                       data_lie_along_y(kernel, loops);
   if (facts.plentiful && llvm::none_of(llvm::instructions(kernel), needs_own_thread) &&
       always_returns(kernel))
     plan.coarsening =

@@ -9,12 +9,6 @@
 namespace specfold::codegen::nvptx {
 namespace {
 
-/// Leaves room for the driver's temporaries, since it would spill what does not fit.
-constexpr unsigned max_live_registers = 48;
-/// With fewer, 32 registers are enough to have them all in flight.
-constexpr int min_loads = 16;
-constexpr unsigned min_block_threads = 64;
-
 /// The most that are live at once in the order of the code; nothing if there is a loop.
 std::optional<unsigned> peak_registers(llvm::Function& kernel) {
   const auto registers = [&](const llvm::Value* value) {
@@ -50,11 +44,11 @@ bool is_global_load(const llvm::Instruction& instruction) {
 void offer_registers(llvm::Function& kernel, const Shape& shape) {
   const unsigned threads =
       llvm::alignTo(shape.block[0] * shape.block[1] * shape.block[2], warp_size);
-  if (threads < min_block_threads ||
-      llvm::count_if(llvm::instructions(kernel), is_global_load) < min_loads)
+  if (threads < tuning::min_block_threads ||
+      llvm::count_if(llvm::instructions(kernel), is_global_load) < tuning::min_loads_for_registers)
     return;
   const std::optional<unsigned> peak = peak_registers(kernel);
-  if (peak && *peak <= max_live_registers)
+  if (peak && *peak <= tuning::max_live_registers)
     kernel.addFnAttr("nvvm.minctasm", std::to_string(tuning::resident_threads / threads));
 }
 

@@ -2,6 +2,7 @@
 // an array in registers only if every index is a constant.
 
 #include "codegen/nvptx/stages.hpp"
+#include "codegen/nvptx/tuning.hpp"
 
 #include <llvm/Analysis/AssumptionCache.h>
 #include <llvm/Analysis/LoopInfo.h>
@@ -16,15 +17,6 @@
 namespace specfold::codegen::nvptx {
 namespace {
 
-// In units of `weight`.
-constexpr std::uint64_t complete_budget = 600;
-constexpr unsigned few_trips = 16; ///< A longer loop gains as much from partial unrolling.
-constexpr std::uint64_t complete_budget_with_array = 4000;
-constexpr std::uint64_t partial_budget = 160;
-constexpr std::uint64_t merging_budget = 400;
-
-constexpr std::uint64_t most_turns = 8;
-constexpr std::uint64_t merging_turns = 4;
 constexpr const char* unroll_count = "llvm.loop.unroll.count";
 
 struct Loops {
@@ -70,8 +62,9 @@ std::uint64_t mark_complete(llvm::Loop& loop, Loops& loops) {
   std::uint64_t body = own_weight(loop, loops.info);
   for (llvm::Loop* inner : loop) body += mark_complete(*inner, loops);
   const unsigned trips = loops.evolution.getSmallConstantTripCount(&loop);
-  std::uint64_t budget = trips <= few_trips ? complete_budget : partial_budget;
-  if (indexes_private_array(loop)) budget = complete_budget_with_array;
+  std::uint64_t budget =
+      trips <= tuning::few_trips ? tuning::complete_budget : tuning::partial_budget;
+  if (indexes_private_array(loop)) budget = tuning::complete_budget_with_array;
   if (trips == 0 || trips * body > budget || !is_undecided(loop)) return body;
   llvm::addStringMetadataToLoop(&loop, unroll_count, trips);
   return trips * body;
@@ -111,8 +104,9 @@ std::uint64_t turns_to_unroll(const llvm::Loop& loop, Loops& loops) {
   const bool merges = contains(loop, [&](llvm::Instruction& access) {
     return walks_own_row(access, loop, loops.evolution);
   });
-  const std::uint64_t least = merges ? std::min(merging_turns, merging_budget / body) : 1;
-  return std::bit_floor(std::clamp(partial_budget / body, least, most_turns));
+  const std::uint64_t least =
+      merges ? std::min(tuning::merging_turns, tuning::merging_budget / body) : 1;
+  return std::bit_floor(std::clamp(tuning::partial_budget / body, least, tuning::most_turns));
 }
 
 /// Short loops spend much of their time there, waiting for one load after another.
@@ -140,14 +134,14 @@ void mark_partial_unrolling(llvm::Function& kernel) {
     if (!loop->isInnermost() || !is_undecided(*loop) || contains(*loop, is_convergent)) continue;
     // Left alone, the driver would unroll a loop with a constant limit all the way, and slowly.
     const unsigned limit = loops.evolution.getSmallConstantMaxTripCount(loop);
-    const bool limited = limit > 8 && limit <= UINT16_MAX;
+    const bool limited = limit > tuning::most_turns && limit <= UINT16_MAX;
     const bool counted =
         loop->getExitingBlock() != nullptr && has_cheap_trip_count(*loop, loops.evolution);
     if (!limited && !counted) continue;
 
     const std::uint64_t count = turns_to_unroll(*loop, loops);
     if (count > 1) llvm::addStringMetadataToLoop(loop, unroll_count, count);
-    if (count == most_turns) unroll_remainder_in_pairs(*loop);
+    if (count == tuning::most_turns) unroll_remainder_in_pairs(*loop);
   }
 }
 

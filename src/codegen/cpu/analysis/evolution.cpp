@@ -1,6 +1,7 @@
 #include "codegen/cpu/analysis/evolution.hpp"
 
 #include "codegen/cpu/indices.hpp"
+#include "codegen/cpu/tuning.hpp"
 
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/IR/Module.h>
@@ -10,9 +11,6 @@ namespace specfold::codegen::cpu {
 using namespace llvm;
 
 namespace {
-
-constexpr double min_row_bytes = 16;
-constexpr unsigned max_pitch_depth = 8;
 
 bool is_made_of(const SCEV* formula, function_ref<bool(const Value*)> is_allowed) {
   return !SCEVExprContains(formula, [&](const SCEV* part) {
@@ -27,7 +25,7 @@ double pitch_of(const SCEV* value, unsigned dimension, unsigned depth = 0) {
     const auto index = index_of(opaque->getValue());
     return index && index->kind == Index::work_item && index->dimension == dimension ? 1 : 0;
   }
-  if (depth == max_pitch_depth ||
+  if (depth == tuning::max_pitch_depth ||
       !isa<SCEVAddExpr, SCEVMulExpr, SCEVAddRecExpr, SCEVIntegralCastExpr>(value))
     return 0;
 
@@ -39,7 +37,7 @@ double pitch_of(const SCEV* value, unsigned dimension, unsigned depth = 0) {
     sum += pitch;
     // A factor that is unknown is taken for the length of a row.
     if (pitch == 0)
-      product *= constant ? constant->getAPInt().signedRoundToDouble() : min_row_bytes;
+      product *= constant ? constant->getAPInt().signedRoundToDouble() : tuning::min_row_bytes;
   }
   return isa<SCEVMulExpr>(value) ? sum * product : sum;
 }
@@ -99,7 +97,7 @@ bool Evolution::walks(Value* pointer, const BasicBlock& header, std::uint64_t si
 bool Evolution::is_in_own_row(Instruction& access, unsigned dimension) {
   Value* pointer = getLoadStorePointerOperand(&access);
   return pointer != nullptr &&
-         std::abs(pitch_of(scev_.getSCEV(pointer), dimension)) >= min_row_bytes;
+         std::abs(pitch_of(scev_.getSCEV(pointer), dimension)) >= tuning::min_row_bytes;
 }
 
 } // namespace specfold::codegen::cpu

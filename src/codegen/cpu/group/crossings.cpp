@@ -2,6 +2,7 @@
 
 #include "codegen/cpu/control_flow.hpp"
 #include "codegen/cpu/indices.hpp"
+#include "codegen/cpu/tuning.hpp"
 
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/IR/CFG.h>
@@ -13,9 +14,6 @@ namespace specfold::codegen::cpu {
 using namespace llvm;
 
 namespace {
-
-/// In instructions. Most are scalar address arithmetic that is shared or hoisted afterwards.
-constexpr unsigned recomputation_budget = 16;
 
 BasicBlock* block_of(const Use& use) {
   auto* user = cast<Instruction>(use.getUser());
@@ -63,7 +61,7 @@ Crossings::Crossings(Function& function, ArrayRef<BasicBlock*> resumptions,
   const DataLayout& layout = function.getDataLayout();
   const auto crossing = to_vector(make_first_range(passages_));
   for (Instruction* value : crossing) {
-    unsigned budget = recomputation_budget;
+    unsigned budget = tuning::recomputation_budget;
     if (can_recompute(value, budget)) {
       plan_recomputation(value);
       continue;

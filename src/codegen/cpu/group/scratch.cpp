@@ -1,5 +1,6 @@
 #include "codegen/cpu/group/scratch.hpp"
 
+#include "codegen/cpu/simd.hpp"
 #include "spirv_to_llvm/builtins.hpp"
 #include "support/arithmetic.hpp"
 #include "support/fail.hpp"
@@ -12,9 +13,6 @@ namespace specfold::codegen::cpu {
 using namespace llvm;
 
 namespace {
-
-/// Vector accesses to an array then split no cache line.
-constexpr std::uint64_t line_bytes = 64;
 
 void move_variable(IRBuilderBase& builder, GlobalVariable& variable, Value* address) {
   if (variable.getAlign().valueOrOne() > scratch_alignment)
@@ -51,7 +49,9 @@ Scratch::Bounds Scratch::place(IRBuilderBase& builder, Value* base, Value* vecto
   for (GlobalVariable& variable : make_early_inc_range(module_.globals())) {
     if (variable.getAddressSpace() != spirv_to_llvm::local_space) continue;
     const std::uint64_t bytes = module_.getDataLayout().getTypeAllocSize(variable.getValueType());
-    fixed = round_up(fixed, std::max(line_bytes, variable.getAlign().valueOrOne().value()));
+    // Vector accesses to an array then split no cache line.
+    fixed = round_up(
+        fixed, std::max<std::uint64_t>(cache_line_bytes, variable.getAlign().valueOrOne().value()));
     move_variable(builder, variable, next_address());
     fixed += bytes;
     footprint.local_bytes += bytes;

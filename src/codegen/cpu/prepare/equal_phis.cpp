@@ -1,5 +1,6 @@
 #include "codegen/cpu/instructions.hpp"
 #include "codegen/cpu/prepare/prepare.hpp"
+#include "codegen/cpu/tuning.hpp"
 
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/IR/IRBuilder.h>
@@ -10,12 +11,10 @@ using namespace llvm;
 
 namespace {
 
-constexpr unsigned max_recomputed_depth = 4;
-
 /// What all of `values` are, or null if they differ. A failure may leave dead instructions.
 Value* recompute(IRBuilder<>& builder, ArrayRef<Value*> values, unsigned depth = 0) {
   if (all_equal(values)) return values.front();
-  if (depth == max_recomputed_depth ||
+  if (depth == tuning::max_recomputed_depth ||
       !all_of(values, IsaPred<BinaryOperator, CastInst, GetElementPtrInst>))
     return nullptr;
   const auto twins = map_to_vector(values, CastTo<Instruction>);

@@ -1,6 +1,7 @@
 #include "codegen/cpu/control_flow.hpp"
 #include "codegen/cpu/instructions.hpp"
 #include "codegen/cpu/prepare/prepare.hpp"
+#include "codegen/cpu/tuning.hpp"
 
 #include <llvm/IR/IntrinsicInst.h>
 
@@ -9,8 +10,6 @@ namespace specfold::codegen::cpu {
 using namespace llvm;
 
 namespace {
-
-constexpr std::uint64_t max_straight_units = 16;
 
 /// A private array is interleaved by its elements, so those are the units to move.
 std::uint64_t preferred_unit(const MemIntrinsic& call) {
@@ -42,7 +41,7 @@ void move_units(IRBuilderBase& builder, MemIntrinsic& call, std::uint64_t length
                                aligned(call.getDestAlign()));
   };
   const std::uint64_t count = length / unit;
-  if (count > max_straight_units) return repeat(builder, builder.getInt64(count), move);
+  if (count > tuning::max_straight_units) return repeat(builder, builder.getInt64(count), move);
   for (std::uint64_t index = 0; index < count; ++index) move(builder.getInt64(index));
 }
 

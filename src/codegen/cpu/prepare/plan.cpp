@@ -3,6 +3,7 @@
 #include "codegen/cpu/instructions.hpp"
 #include "codegen/cpu/prepare/prepare.hpp"
 #include "codegen/cpu/progress/waiting.hpp"
+#include "codegen/cpu/tuning.hpp"
 #include "support/fail.hpp"
 
 #include <bit>
@@ -16,16 +17,6 @@ namespace {
 
 /// The vectorizer recurses once for each level of the block tree.
 constexpr std::size_t max_vectorized_blocks = 2000;
-/// For one vector. Wider copies of larger arrays would not stay in any cache.
-constexpr std::uint64_t max_spread_bytes = std::uint64_t{16} << 20;
-/// For one vector. With a barrier, each vector of the group needs its own.
-constexpr std::uint64_t max_paced_private_bytes = 4096;
-/// Rows shorter than this fill too little of a register.
-constexpr unsigned min_row_length = 4;
-/// Twice the width is twice the code to compile.
-constexpr std::size_t max_doubled_instructions = 600;
-/// In instructions, for each element.
-constexpr unsigned transposing_cost = 16;
 
 std::uint64_t private_bytes(Function& function) {
   std::uint64_t bytes = 0;
@@ -38,7 +29,7 @@ std::string obstacle(const Kernel& kernel) {
   if (kernel.request.vector_width == 1) return "a vector width of 1 was asked for";
   if (kernel.function->size() > max_vectorized_blocks)
     return fmt::format("it has more than {} basic blocks", max_vectorized_blocks);
-  if (private_bytes(*kernel.function) * kernel.simd.lanes() > max_spread_bytes)
+  if (private_bytes(*kernel.function) * kernel.simd.lanes() > tuning::max_spread_bytes)
     return "its private arrays are too large to copy for each lane";
   if (can_communicate(*kernel.function) && has_spin_lock(kernel))
     return "a loop polls an atomic or volatile variable, so its lanes would only take turns";
@@ -64,7 +55,7 @@ struct Core {
   }
 
   bool mostly_transposes(unsigned dimension) const {
-    return elements_in_rows[dimension] * transposing_cost >= size;
+    return elements_in_rows[dimension] * tuning::transposing_cost >= size;
   }
 
   std::size_t size = 0;
@@ -78,8 +69,8 @@ unsigned choose_dimension(const Kernel& kernel, const Core& core) {
   unsigned chosen = 0;
   while (size[chosen] == 1) ++chosen;
   for (unsigned other = chosen + 1; other < 3; ++other)
-    if (size[other] >= min_row_length && core.mostly_transposes(chosen) &&
-        2 * core.elements_in_rows[other] < core.elements_in_rows[chosen])
+    if (size[other] >= tuning::min_row_length && core.mostly_transposes(chosen) &&
+        tuning::gain_to_turn_lanes * core.elements_in_rows[other] < core.elements_in_rows[chosen])
       chosen = other;
   return chosen;
 }
@@ -87,7 +78,7 @@ unsigned choose_dimension(const Kernel& kernel, const Core& core) {
 /// Two registers for each value hide the latency of a chain of dependent operations, and halve the
 /// scalar work around them. A transpose has no such chain, and would only run out of registers.
 unsigned preferred_width(const Kernel& kernel, bool transposes) {
-  const bool is_short = kernel.function->getInstructionCount() <= max_doubled_instructions;
+  const bool is_short = kernel.function->getInstructionCount() <= tuning::max_doubled_instructions;
   return kernel.simd.lanes() * (is_short && !transposes ? 2 : 1);
 }
 
@@ -133,7 +124,7 @@ Plan plan_vectors(const Kernel& kernel, unsigned sub_group_size) {
   const Core core(*kernel.function);
   VectorShape shape{.dimension = choose_dimension(kernel, core)};
   const unsigned row = size[shape.dimension];
-  if (row < min_row_length && row != items) shape = {.is_linear = true};
+  if (row < tuning::min_row_length && row != items) shape = {.is_linear = true};
   const unsigned preferred = preferred_width(kernel, core.mostly_transposes(shape.dimension));
   shape.width =
       asked != 0 ? asked : fit_width(preferred, kernel.simd.lanes(), shape.is_linear ? items : row);
@@ -142,8 +133,8 @@ Plan plan_vectors(const Kernel& kernel, unsigned sub_group_size) {
 
 bool can_pace(const Kernel& kernel, const VectorShape& shape) {
   const auto& size = kernel.facts().group_size;
-  return size[0] * size[1] * size[2] >= 4 * shape.width &&
-         private_bytes(*kernel.function) <= max_paced_private_bytes;
+  return size[0] * size[1] * size[2] >= tuning::min_paced_vectors * shape.width &&
+         private_bytes(*kernel.function) <= tuning::max_paced_private_bytes;
 }
 
 } // namespace specfold::codegen::cpu

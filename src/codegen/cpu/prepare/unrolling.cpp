@@ -1,6 +1,7 @@
 #include "codegen/cpu/analysis/evolution.hpp"
 #include "codegen/cpu/instructions.hpp"
 #include "codegen/cpu/prepare/prepare.hpp"
+#include "codegen/cpu/tuning.hpp"
 
 #include <llvm/Transforms/Utils/LoopUtils.h>
 
@@ -9,14 +10,6 @@ namespace specfold::codegen::cpu {
 using namespace llvm;
 
 namespace {
-
-// In instructions after unrolling. Each costs compile time, and saves only the loop's own counting
-// unless it also frees a private array to live in registers.
-constexpr std::uint64_t max_unrolled_size = 256;
-constexpr std::uint64_t max_unrolled_size_for_arrays = 4000;
-constexpr std::uint64_t max_register_array_bytes = 1024;
-/// A longer walk is left to `mark_walking_loops`, which needs only one transpose.
-constexpr std::uint64_t max_unrolled_row_length = 16;
 
 struct Body {
   std::uint64_t size = 0;
@@ -28,7 +21,7 @@ std::uint64_t size_of(const Instruction& instruction) {
   // Maths, atomics, barriers and long divisions each become far more code than they look.
   if (spirv_to_llvm::builtin_of(&instruction) || instruction.isAtomic() ||
       is_long_division(instruction))
-    return 25;
+    return tuning::expanded_size;
   if (isa<PHINode, BranchInst, CastInst, GetElementPtrInst>(instruction)) return 0;
   return length_of(instruction.getType());
 }
@@ -39,7 +32,7 @@ using Arrays = SmallPtrSet<const Value*, 8>;
 Arrays find_promotable_arrays(Function& function, Evolution& evolution) {
   Arrays arrays;
   for (const AllocaInst* array : find_all<AllocaInst>(function))
-    if (*array->getAllocationSize(function.getDataLayout()) <= max_register_array_bytes)
+    if (*array->getAllocationSize(function.getDataLayout()) <= tuning::max_register_array_bytes)
       arrays.insert(array);
   for (Instruction& access : instructions(function)) {
     Value* pointer = getLoadStorePointerOperand(&access);
@@ -88,9 +81,11 @@ Body choose(Loop& loop, const Arrays& arrays, Evolution& evolution) {
 
   const std::uint64_t trips = evolution.fixed_trips(*loop.getHeader());
   const bool is_asked = (hasUnrollTransformation(&loop) & TM_Enable) != 0;
-  std::uint64_t limit = body.is_branchy ? max_unrolled_size / 4 : max_unrolled_size;
-  if (walks_row(loop, evolution)) limit = std::min(limit, max_unrolled_row_length * body.size);
-  if (body.indexes_array || is_asked) limit = max_unrolled_size_for_arrays;
+  std::uint64_t limit =
+      body.is_branchy ? tuning::max_unrolled_branchy_size : tuning::max_unrolled_size;
+  if (walks_row(loop, evolution))
+    limit = std::min(limit, tuning::max_unrolled_row_length * body.size);
+  if (body.indexes_array || is_asked) limit = tuning::max_unrolled_size_for_arrays;
   const bool unrolls = trips != 0 && trips * body.size <= limit &&
                        (hasUnrollTransformation(&loop) & TM_Disable) == 0;
 

@@ -1,4 +1,5 @@
 #include "codegen/cpu/streaming.hpp"
+#include "codegen/cpu/tuning.hpp"
 #include "codegen/cpu/vectorize/access.hpp"
 #include "codegen/cpu/vectorize/masks.hpp"
 #include "codegen/cpu/vectorize/transpose.hpp"
@@ -11,9 +12,6 @@ namespace specfold::codegen::cpu {
 using namespace llvm;
 
 namespace {
-
-/// Beyond this many elements a lane, loading them all and shuffling costs more than a gather.
-constexpr std::int64_t max_shuffled_pitch = 4;
 
 Values load_interleaved(const Access& access, std::int64_t pitch, Value* first) {
   IRBuilder<>& builder = access.lanes.builder;
@@ -52,7 +50,8 @@ Values store_whole(const Access& access, ArrayRef<Value*> pieces, Value* address
 
   const std::uint64_t line =
       MinAlign(length * access.element_bytes * pieces.size(), cache_line_bytes);
-  if (!should_stream(access.instruction) || line < 32) return store(access.alignment, false);
+  if (!should_stream(access.instruction) || line < tuning::min_streamed_bytes)
+    return store(access.alignment, false);
   Value* low_bits =
       builder.CreateAnd(builder.CreatePtrToInt(address, builder.getInt64Ty()), line - 1);
   return if_likely(
@@ -100,7 +99,7 @@ Value* load_contiguous(const Access& access, Value* address, Value* mask) {
 bool has_dense_form(const Access& access, std::int64_t pitch) {
   if (pitch == access.count || (pitch == -1 && access.count == 1)) return true;
   const bool has_gaps =
-      pitch > access.count && pitch <= max_shuffled_pitch && pitch <= access.chunk();
+      pitch > access.count && pitch <= tuning::max_shuffled_pitch && pitch <= access.chunk();
   return access.is_load && (pitch == 0 || has_gaps);
 }
 

@@ -5,6 +5,7 @@
 #include "codegen/cpu/group/group_loops.hpp"
 #include "codegen/cpu/indices.hpp"
 #include "codegen/cpu/instructions.hpp"
+#include "codegen/cpu/tuning.hpp"
 #include "codegen/cpu/vectorize/lanes.hpp"
 
 #include <llvm/ADT/SetVector.h>
@@ -18,17 +19,6 @@ namespace specfold::codegen::cpu {
 using namespace llvm;
 
 namespace {
-
-/// A lane's share of a gather costs about as much as this many scalar instructions.
-constexpr unsigned gather_cost = 3;
-/// Shorter steps stay within the reach of the processor's prefetchers.
-constexpr std::uint64_t min_leap_elements = 128;
-constexpr unsigned min_paced_trips = 16;
-/// Each is loaded and stored on every round.
-constexpr unsigned max_paced_phis = 4;
-/// For a loop that walks rows: in instructions, and in rounds.
-constexpr std::size_t max_walking_size = 24;
-constexpr unsigned walking_unroll_count = 8;
 
 class Loops {
 public:
@@ -52,14 +42,15 @@ public:
       gathers += pointer != nullptr && !strides_.of(pointer) ? 1 : 0;
       work += isa<PHINode, BranchInst, CastInst, GetElementPtrInst>(instruction) ? 0 : 1;
     }
-    return gathers * gather_cost >= work;
+    return gathers * tuning::gather_cost >= work;
   }
 
   bool leaps(const Loop& loop, Evolution& evolution) const {
     const auto varying_phis =
         count_if(loop.getHeader()->phis(), [&](const PHINode& phi) { return !strides_.of(&phi); });
     const unsigned trips = evolution.max_trips(*loop.getHeader());
-    if (varying_phis > max_paced_phis || (trips != 0 && trips < min_paced_trips)) return false;
+    if (varying_phis > tuning::max_paced_phis || (trips != 0 && trips < tuning::min_paced_trips))
+      return false;
     return any_of(contents(loop), [&](Instruction* instruction) {
       Value* pointer = getLoadStorePointerOperand(instruction);
       if (pointer == nullptr || !isa<Argument>(getUnderlyingObject(pointer)) ||
@@ -69,14 +60,14 @@ public:
       const auto size =
           instruction->getDataLayout().getTypeStoreSize(getLoadStoreType(instruction));
       return stride && stride->step == static_cast<std::int64_t>(size) &&
-             evolution.may_leap(pointer, *loop.getHeader(), size, min_leap_elements);
+             evolution.may_leap(pointer, *loop.getHeader(), size, tuning::min_leap_elements);
     });
   }
 
   bool walks_rows(const Loop& loop, Evolution& evolution) const {
     const unsigned trips = evolution.max_trips(*loop.getHeader());
-    if (loop.getNumBlocks() != 1 || loop.getHeader()->size() > max_walking_size ||
-        !is_even(loop, evolution) || (trips != 0 && trips < 2 * walking_unroll_count) ||
+    if (loop.getNumBlocks() != 1 || loop.getHeader()->size() > tuning::max_walking_size ||
+        !is_even(loop, evolution) || (trips != 0 && trips < 2 * tuning::walking_unroll_count) ||
         any_of(contents(loop), is_costly_call))
       return false;
     return any_of(contents(loop), [&](Instruction* instruction) {
@@ -85,7 +76,7 @@ public:
       const auto stride = strides_.of(pointer);
       const std::uint64_t size =
           instruction->getDataLayout().getTypeStoreSize(getLoadStoreType(instruction));
-      return (!stride || std::abs(stride->step) / size >= walking_unroll_count) &&
+      return (!stride || std::abs(stride->step) / size >= tuning::walking_unroll_count) &&
              evolution.walks(pointer, *loop.getHeader(), size);
     });
   }
@@ -176,7 +167,7 @@ bool mark_walking_loops(Function& function, unsigned width) {
   erase_if(chosen, [&](const Loop* loop) { return !loops.walks_rows(*loop, evolution); });
   for (Loop* loop : chosen) {
     loop->setLoopID(nullptr);
-    addStringMetadataToLoop(loop, "llvm.loop.unroll.count", walking_unroll_count);
+    addStringMetadataToLoop(loop, "llvm.loop.unroll.count", tuning::walking_unroll_count);
   }
   return !chosen.empty();
 }

@@ -1,5 +1,6 @@
 // A mask that compares IDs with a bound is tested at its ends, in scalar registers.
 
+#include "codegen/cpu/tuning.hpp"
 #include "codegen/cpu/vectorize/masks.hpp"
 
 #include <llvm/Analysis/ValueTracking.h>
@@ -58,7 +59,7 @@ Value* compare_ends(IRBuilderBase& builder, Quantifier quantifier, CmpInst::Pred
 
 /// Null where the mask has no such form.
 Value* test_scalars(IRBuilderBase& builder, Quantifier quantifier, Value* mask,
-                    unsigned depth = 4) {
+                    unsigned depth = tuning::max_mask_depth) {
   if (Value* shared = getSplatValue(mask)) return shared;
   if (depth == 0) return nullptr;
   const bool is_any = quantifier == Quantifier::any;

@@ -2,6 +2,7 @@
 
 #include "codegen/cpu/analysis/strides.hpp"
 #include "codegen/cpu/instructions.hpp"
+#include "codegen/cpu/tuning.hpp"
 #include "codegen/cpu/vectorize/lanes.hpp"
 
 #include <llvm/ADT/MapVector.h>
@@ -14,10 +15,6 @@ namespace specfold::codegen::cpu {
 using namespace llvm;
 
 namespace {
-
-constexpr std::size_t max_merged_fields = 8;
-/// Keeps the search for accesses in between from taking quadratic time.
-constexpr unsigned max_merge_distance = 256;
 
 struct Field {
   explicit Field(Instruction& access)
@@ -50,7 +47,7 @@ bool can_move(Instruction& access, const Instruction& target) {
   unsigned distance = 0;
   for (Instruction* other = &access; other != &target;) {
     other = isa<LoadInst>(access) ? other->getPrevNode() : other->getNextNode();
-    if (++distance > max_merge_distance || !can_swap(access, *other)) return false;
+    if (++distance > tuning::max_merge_distance || !can_swap(access, *other)) return false;
   }
   return true;
 }
@@ -114,7 +111,8 @@ void merge_field_accesses(Function& function, unsigned width) {
     SmallVector<Instruction*> adjacent;
     for (const auto [offset, access] : record) {
       adjacent.push_back(access);
-      if (record.contains(offset + Field(*access).bytes) && adjacent.size() < max_merged_fields)
+      if (record.contains(offset + Field(*access).bytes) &&
+          adjacent.size() < tuning::max_merged_fields)
         continue;
       if (adjacent.size() > 1) merge(adjacent);
       adjacent.clear();

@@ -1,6 +1,7 @@
 // A prefetch of any address is harmless, so neither the mask nor an inexact stride needs a test.
 
 #include "codegen/cpu/prefetching.hpp"
+#include "codegen/cpu/tuning.hpp"
 #include "codegen/cpu/vectorize/addresses.hpp"
 #include "codegen/cpu/vectorize/widen.hpp"
 
@@ -24,7 +25,7 @@ Values widen_prefetch(Lanes& lanes, Instruction& prefetch) {
     for_each_line(stride->step, [&](std::int64_t lane) {
       return builder.CreatePtrAdd(lanes.first(pointer), builder.getInt64(lane * stride->step));
     });
-  } else if (const auto in_runs = lanes.stride_in_runs(pointer, shortest_prefetched_run)) {
+  } else if (const auto in_runs = lanes.stride_in_runs(pointer, tuning::shortest_prefetched_run)) {
     // The gaps between runs are taken to be as long as the runs.
     if (const auto indexed = as_indexed(lanes, pointer))
       for_each_line(2 * in_runs->step, [&](std::int64_t lane) {

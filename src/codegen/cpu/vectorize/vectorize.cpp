@@ -6,6 +6,7 @@
 
 #include "codegen/cpu/vectorize/vectorize.hpp"
 
+#include "codegen/cpu/tuning.hpp"
 #include "codegen/cpu/vectorize/masks.hpp"
 #include "codegen/cpu/vectorize/widen.hpp"
 
@@ -19,9 +20,6 @@ namespace specfold::codegen::cpu {
 using namespace llvm;
 
 namespace {
-
-/// A block of up to this many instructions costs less to run with an empty mask than to test for.
-constexpr std::size_t max_speculated_instructions = 12;
 
 class Vectorizer {
 public:
@@ -189,7 +187,8 @@ private:
 
   bool is_worth_speculating(const BasicBlock* block) const {
     if (!divergence_.is_partial(block) || !tree_.children(block).empty() ||
-        tree_.loop_headed_by(block) != nullptr || block->size() > max_speculated_instructions)
+        tree_.loop_headed_by(block) != nullptr ||
+        block->size() > tuning::max_speculated_instructions)
       return false;
     return all_of(*block, [](const Instruction& instruction) {
       if (isa<PHINode>(instruction) || instruction.isTerminator()) return true;
