@@ -199,6 +199,15 @@ kernel void wavefront(ARGUMENTS) {
   out[i] = state[i] = 1;
 }
 
+// Each waits for its neighbour above and to the right.
+kernel void diagonals(volatile global int* depth) {
+  const int x = get_global_id(0), y = get_global_id(1);
+  int above = 0;
+  if (y > 0 && x < 255)
+    while (!(above = depth[256 * y + x - 255])) {}
+  depth[256 * y + x] = above + 1;
+}
+
 kernel void add_floats(ARGUMENTS) {
   int seen = *state, expected;
   do seen = atomic_cmpxchg(state, expected = seen, as_int(as_float(seen) + 1));
@@ -239,6 +248,11 @@ COUNT, GROUP = 480, 40
 ID = np.arange(COUNT)
 
 
+def await_end(event):
+    if not event.wait(60):
+        os.abort()  # It hangs, and nothing else stops a running kernel.
+
+
 @pytest.fixture(scope="module", params=[2, 0], ids=["O2", "O0"])
 def run(request, opencl):
     """run(name) gives the kernel's three arrays and its vector width."""
@@ -247,9 +261,7 @@ def run(request, opencl):
 
     def run(name, global_size=COUNT, local_size=GROUP):
         arrays = [np.zeros(1000, np.int32) for _ in range(3)]
-        if not queue.launch(bundle[name], arrays, global_size, local_size).wait(60):
-            os.write(2, f"{name} hangs, and a running kernel cannot be stopped\n".encode())
-            os.abort()
+        await_end(queue.launch(bundle[name], arrays, global_size, local_size))
         return *arrays, bundle[name].report.vector_width
 
     return run
@@ -300,6 +312,14 @@ def test_a_scan_that_looks_back(run):
 
 def test_a_group_ends_before_its_thread_starts_the_next(run):
     assert run("wavefront", (128, 4), (16, 4))[2].sum() == 512
+
+
+def test_small_groups_keep_their_order_in_two_dimensions(opencl):
+    depth = np.zeros((512, 256), np.int32)
+    kernel = opencl(SOURCE, options=["-cl-std=CL2.0"]).build("cpu")["diagonals"]
+    await_end(sf.Queue("cpu").launch(kernel, [depth], (256, 512), (1, 1)))
+    y, x = np.indices(depth.shape)
+    np.testing.assert_array_equal(depth, np.minimum(y, 255 - x) + 1)
 
 
 def test_loops_that_wait_for_no_one_stay_in_vectors(run):

@@ -156,6 +156,8 @@ Geometry plan(const NdRange& range, const FrozenKernel& kernel, const backend::D
   }
   check_group(geometry, device.info(), max_group_size);
   if (kernel.traits.observes_groups || kernel.info.required_group_size) return geometry;
+  // Taller groups would change which work-items run first, and one may be waiting for another.
+  if (kernel.traits.synchronizes && geometry.global[1] * geometry.global[2] > 1) return geometry;
   if (wastes_lanes(geometry))
     choose_group(geometry, kernel, device, max_group_size);
   else if (device.info().abilities.vectorizes && !kernel.traits.synchronizes)
