@@ -5,8 +5,8 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(specfold_python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN specfold
-  src/bundle.cpp src/device.cpp src/dlpack.cpp src/dpctl.cpp src/memory.cpp src/module.cpp src/queue.cpp
-  src/value.cpp)
+  src/bundle.cpp src/device.cpp src/dlpack.cpp src/dpctl.cpp src/event.cpp src/memory.cpp
+  src/module.cpp src/queue.cpp src/threads.cpp src/value.cpp)
 target_link_libraries(specfold_python PRIVATE specfold specfold_dpctl_rules fmt::fmt)
 target_compile_definitions(specfold_python PRIVATE SPECFOLD_VERSION="${PROJECT_VERSION}")
 

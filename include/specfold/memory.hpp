@@ -60,6 +60,10 @@ public:
   /// Takes what `detach` gave. `find` forgets it at once, but handles and commands keep the bytes.
   static void free(const void* start);
 
+  /// Says that another library may queue work on these bytes. Once freed, they are not used again
+  /// until the device has finished that work.
+  void lend() const;
+
   void* data() const noexcept { return data_; }
   std::size_t size() const noexcept { return size_; }
   MemoryKind kind() const noexcept;

@@ -9,21 +9,65 @@
 namespace specfold {
 
 namespace runtime {
-class QueueState;
+class Schedule;
 } // namespace runtime
 
 struct QueueOptions {
   bool profiling = false; ///< Gives events their times.
   /// A `CUstream` to submit to in place of a new one. The caller keeps it alive.
   std::optional<std::uintptr_t> cuda_stream{};
+  /// Commands wait only for their `after` and for barriers, and may run at the same time.
+  bool out_of_order = false;
 };
 
-/// Events, of any queue, that a command waits for.
+/// The distances in bytes from one row to the next, and from one slice to the next. Zero means
+/// that there is no gap.
+struct Pitches {
+  std::size_t row = 0;
+  std::size_t slice = 0;
+};
+
+/// The shape of a rectangular copy: `depth` slices of `height` rows of `width` bytes.
+struct Box {
+  std::size_t width = 0;
+  std::size_t height = 1;
+  std::size_t depth = 1;
+  Pitches to{};
+  Pitches from{};
+};
+
+enum class MapAccess : std::uint8_t {
+  read,
+  read_write,
+  overwrite, ///< The old bytes are not brought to the host, so all must be written.
+};
+
+/// Memory that the host may use from when `ready` is complete until it is unmapped.
+class Mapping {
+public:
+  std::span<std::byte> bytes() const noexcept {
+    return {static_cast<std::byte*>(view_.data()), view_.size()};
+  }
+  const Event& ready() const noexcept { return ready_; }
+
+private:
+  friend class Queue;
+  Mapping(Memory mapped, Memory view, MapAccess access, Event ready)
+      : mapped_(std::move(mapped)), view_(std::move(view)), access_(access),
+        ready_(std::move(ready)) {}
+
+  Memory mapped_;
+  Memory view_; ///< The mapped memory itself, if the host reaches it.
+  MapAccess access_;
+  Event ready_;
+};
+
+/// Events, of any queue, that a command depends on. If one fails, so does the command, unrun.
 using After = std::span<const Event>;
 
-/// Runs commands in order and does not block. A command keeps its kernel and `Memory` alive.
-/// A refused command changes nothing. Safe to use from many threads; when its last handle goes,
-/// a queue waits for its commands.
+/// Runs commands, in order unless asked otherwise, and does not block. A command keeps its kernel
+/// and `Memory` alive. A refused command changes nothing. Safe to use from many threads. When its
+/// last handle goes, a queue waits for its commands, unless they wait for a user event.
 class SPECFOLD_API Queue {
 public:
   explicit Queue(const Device& device = Device(), const QueueOptions& options = {});
@@ -32,7 +76,8 @@ public:
 
   const Device& device() const noexcept;
   const QueueOptions& options() const noexcept;
-  /// The `CUstream` or `cl_command_queue`; zero on the CPU.
+  /// The `CUstream` or `cl_command_queue`; zero on the CPU. From here on, an in-order queue counts
+  /// its CUDA stream as shared: each command is on it by the time that its call returns.
   std::uintptr_t native_handle() const noexcept;
 
   Memory allocate(std::size_t bytes, MemoryKind kind = MemoryKind::device) const {
@@ -44,6 +89,18 @@ public:
   /// Host bytes must stay valid and untouched until the event completes.
   Event copy(const Memory& to, std::span<const std::byte> from, After after = {}) const;
   Event copy(std::span<std::byte> to, const Memory& from, After after = {}) const;
+
+  /// Rectangular copies, from the first byte of each side. Rows must not overlap.
+  Event copy_box(const Memory& to, const Memory& from, const Box& box, After after = {}) const;
+  Event copy_box(const Memory& to, std::span<const std::byte> from, const Box& box,
+                 After after = {}) const;
+  Event copy_box(std::span<std::byte> to, const Memory& from, const Box& box,
+                 After after = {}) const;
+
+  /// Brings `memory` to the host, without a copy where the host reaches it.
+  Mapping map(const Memory& memory, MapAccess access, After after = {}) const;
+  /// Gives the device what the host wrote.
+  Event unmap(const Mapping& mapping, After after = {}) const;
 
   /// Writes `count` copies of `pattern`, which has any length, from the start of `to`.
   Event fill_bytes(const Memory& to, std::span<const std::byte> pattern, std::size_t count,
@@ -69,8 +126,20 @@ public:
   /// Checks and compiles as `submit` would, and runs nothing.
   void prepare(const Kernel& kernel, const NdRange& range, std::span<const Value> arguments) const;
 
-  /// Completes when `after` and all earlier commands have.
+  /// Runs `task` on a thread of ours, as a command. What it throws is the command's failure.
+  Event host_task(std::function<void()> task, After after = {}) const;
+
+  /// Ends when `after` and all earlier commands have. Out of order, earlier commands count only if
+  /// `after` is empty.
+  Event marker(After after = {}) const;
+  /// A marker that all later commands wait for.
   Event barrier(After after = {}) const;
+
+  /// Makes later commands wait for the work that a CUDA stream has now, without waiting here.
+  void follow_stream(std::uintptr_t cuda_stream) const;
+  /// Makes later work on a CUDA stream wait for the commands so far. This waits only while some of
+  /// them are held on the host.
+  void precede_stream(std::uintptr_t cuda_stream) const;
 
   /// Throws the first failure among the commands since the last wait.
   void wait() const;
@@ -82,7 +151,7 @@ public:
 private:
   friend detail::Access;
 
-  std::shared_ptr<runtime::QueueState> impl_;
+  std::shared_ptr<runtime::Schedule> impl_;
 };
 
 } // namespace specfold

@@ -268,10 +268,14 @@ SPECFOLD_API specfold_status specfold_get_kernel(const specfold_executable_bundl
 SPECFOLD_API void specfold_kernel_release(specfold_kernel* kernel);
 
 /* ---- Queues ----
- * A queue runs its commands in order, and queuing one does not wait for it. Pass NULL as
- * `out_event` when no event is wanted. */
+ * A queue runs its commands in order unless asked otherwise, and queuing one does not wait for it.
+ * Pass NULL as `out_event` when no event is wanted. */
 
-enum { SPECFOLD_QUEUE_PROFILING = 1 /* Gives events their times. */ };
+enum {
+  SPECFOLD_QUEUE_PROFILING = 1, /* Gives events their times. */
+  SPECFOLD_QUEUE_OUT_OF_ORDER =
+      2 /* Commands wait only for what they depend on, and for barriers. */
+};
 
 SPECFOLD_API specfold_status specfold_queue_create(const specfold_device* device, unsigned flags,
                                                    specfold_queue** out_queue);
@@ -279,9 +283,14 @@ SPECFOLD_API specfold_status specfold_queue_create(const specfold_device* device
 SPECFOLD_API specfold_status specfold_queue_wrap_cuda_stream(const specfold_device* device,
                                                              void* stream, unsigned flags,
                                                              specfold_queue** out_queue);
+/* Gives another handle to `queue`. Each command that is queued through it depends on the events,
+ * which may be of any queue: it waits for them, and fails without running if one fails. */
+SPECFOLD_API specfold_status specfold_queue_after(const specfold_queue* queue,
+                                                  specfold_event* const* after, size_t count,
+                                                  specfold_queue** out_queue);
 /* Returns the first failure among the commands since the last wait. */
 SPECFOLD_API specfold_status specfold_queue_wait(specfold_queue* queue);
-/* Waits for the commands first. */
+/* Releasing the last handle waits for the commands, unless they wait for a user event. */
 SPECFOLD_API void specfold_queue_release(specfold_queue* queue);
 
 /* Sizes are in SPIR-V order: entry 0 is x. When `local` is all zero, any `global` works and
@@ -333,7 +342,67 @@ SPECFOLD_API specfold_status specfold_queue_read(specfold_queue* queue, void* to
                                                  const specfold_memory* from, size_t bytes,
                                                  specfold_event** out_event);
 
-/* Holds later commands back until the events, which may be of any queue, are complete. */
+/* The shape of a rectangular copy: `depth` slices of `height` rows of `width` bytes. On each side
+ * it starts `offset` bytes in. A pitch of zero means that there is no gap. */
+typedef struct specfold_box_side {
+  size_t offset;
+  size_t row_pitch;
+  size_t slice_pitch;
+} specfold_box_side;
+
+typedef struct specfold_box {
+  size_t width;
+  size_t height;
+  size_t depth;
+  specfold_box_side to;
+  specfold_box_side from;
+} specfold_box;
+
+SPECFOLD_API specfold_status specfold_queue_copy_box(specfold_queue* queue, specfold_memory* to,
+                                                     const specfold_memory* from,
+                                                     const specfold_box* box,
+                                                     specfold_event** out_event);
+SPECFOLD_API specfold_status specfold_queue_write_box(specfold_queue* queue, specfold_memory* to,
+                                                      const void* from, size_t from_bytes,
+                                                      const specfold_box* box,
+                                                      specfold_event** out_event);
+SPECFOLD_API specfold_status specfold_queue_read_box(specfold_queue* queue, void* to,
+                                                     size_t to_bytes, const specfold_memory* from,
+                                                     const specfold_box* box,
+                                                     specfold_event** out_event);
+
+typedef enum specfold_map_access {
+  SPECFOLD_MAP_READ,
+  SPECFOLD_MAP_READ_WRITE,
+  SPECFOLD_MAP_OVERWRITE /* The old bytes are not brought to the host, so all must be written. */
+} specfold_map_access;
+
+typedef struct specfold_mapping specfold_mapping;
+
+/* Brings memory to the host, without a copy where the host reaches it. The host may use the bytes
+ * at `specfold_mapping_data` from when the command is complete until they are unmapped. */
+SPECFOLD_API specfold_status specfold_queue_map(specfold_queue* queue, specfold_memory* memory,
+                                                specfold_map_access access,
+                                                specfold_mapping** out_mapping,
+                                                specfold_event** out_event);
+SPECFOLD_API void* specfold_mapping_data(const specfold_mapping* mapping);
+/* Gives the device what the host wrote. */
+SPECFOLD_API specfold_status specfold_queue_unmap(specfold_queue* queue,
+                                                  const specfold_mapping* mapping,
+                                                  specfold_event** out_event);
+SPECFOLD_API void specfold_mapping_release(specfold_mapping* mapping);
+
+/* Calls `task(data)` on a thread of ours, as a command, which fails unless the result is zero. */
+SPECFOLD_API specfold_status specfold_queue_host_task(specfold_queue* queue,
+                                                      int (*task)(void* data), void* data,
+                                                      specfold_event** out_event);
+
+/* Ends when the events and all earlier commands have. Out of order, earlier commands count only if
+ * there are no events. */
+SPECFOLD_API specfold_status specfold_queue_marker(specfold_queue* queue,
+                                                   specfold_event* const* after, size_t count,
+                                                   specfold_event** out_event);
+/* A marker that all later commands wait for. */
 SPECFOLD_API specfold_status specfold_queue_barrier(specfold_queue* queue,
                                                     specfold_event* const* after, size_t count,
                                                     specfold_event** out_event);
@@ -346,6 +415,33 @@ typedef struct specfold_event_times {
   uint64_t started;
   uint64_t ended;
 } specfold_event_times;
+
+typedef enum specfold_event_status {
+  SPECFOLD_EVENT_QUEUED,    /* Held on the host, for what it depends on. */
+  SPECFOLD_EVENT_SUBMITTED, /* Handed to the device. */
+  SPECFOLD_EVENT_RUNNING,
+  SPECFOLD_EVENT_COMPLETE,
+  SPECFOLD_EVENT_FAILED
+} specfold_event_status;
+
+SPECFOLD_API specfold_status specfold_event_get_status(const specfold_event* event,
+                                                       specfold_event_status* out_status);
+
+/* Callbacks run once, one at a time, on a thread of ours. `event` is valid during the call. */
+typedef void (*specfold_event_callback)(const specfold_event* event, void* data);
+/* When the command is no longer queued. */
+SPECFOLD_API specfold_status specfold_event_when_submitted(const specfold_event* event,
+                                                           specfold_event_callback callback,
+                                                           void* data);
+/* When the command is complete or has failed. */
+SPECFOLD_API specfold_status specfold_event_when_ended(const specfold_event* event,
+                                                       specfold_event_callback callback,
+                                                       void* data);
+
+/* An event that the program ends, once. It fails if it is released before that. */
+SPECFOLD_API specfold_status specfold_user_event_create(specfold_event** out_event);
+SPECFOLD_API specfold_status specfold_user_event_complete(specfold_event* event);
+SPECFOLD_API specfold_status specfold_user_event_fail(specfold_event* event, const char* reason);
 
 /* Returns what went wrong in the command. */
 SPECFOLD_API specfold_status specfold_event_wait(const specfold_event* event);

@@ -29,6 +29,7 @@ from .errors import (
     UnknownNameError,
     UnsupportedError,
 )
+from .events import UserEvent
 
 __version__ = _core.version
 __all__ = [
@@ -49,6 +50,7 @@ __all__ = [
     "RangeError",
     "UnknownNameError",
     "UnsupportedError",
+    "UserEvent",
     "cache_statistics",
     "clear_disk_cache",
     "devices",

@@ -1,6 +1,6 @@
 import os
-from collections.abc import Iterable, Sequence
-from typing import Any, SupportsIndex, TypeAlias
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Literal, SupportsIndex, TypeAlias
 
 from .reflection import (
     CacheStatistics,
@@ -109,6 +109,7 @@ def find_allocation(address: int) -> Memory | None:
 class Buffer:
     def __init__(self, memory: Memory, kind: str, itemsize: int) -> None: ...
     def __buffer__(self, flags: int, /) -> memoryview: ...
+    def _lend(self) -> None: ...
     def _slice(self, offset: int, nbytes: int, /) -> Memory: ...
     @property
     def address(self) -> int: ...
@@ -221,13 +222,46 @@ class Event:
     @property
     def is_complete(self) -> bool: ...
     @property
+    def status(self) -> Literal["queued", "submitted", "running", "complete", "failed"]: ...
+    @property
     def times(self) -> EventTimes:
         """Waits first. Needs a queue made with `profiling=True`."""
+    def when_submitted(self, callback: Callable[[Event], object]) -> None:
+        """Calls `callback(event)` on another thread, once the command is no longer queued."""
+    def when_ended(self, callback: Callable[[Event], object]) -> None:
+        """Calls `callback(event)` on another thread, once the command is complete or has failed."""
+
+class UserEvent(Event):
+    def complete(self) -> None: ...
+    def fail(self, reason: str) -> None:
+        """Its dependants do not run, and waits raise an error with `reason`."""
+
+def finish_host_code(interrupted: bool, /) -> None: ...
+def forget_host_code() -> None: ...
+
+class Placement:
+    def __init__(self, size: Sequence[int], to: Sequence[int], source: Sequence[int], /) -> None:
+        """Bytes, rows and slices; and for each side its offset, row pitch and slice pitch."""
+
+class Mapping:
+    @property
+    def ready(self) -> Event: ...
+    @property
+    def address(self) -> int: ...
+    @property
+    def nbytes(self) -> int: ...
 
 class Queue:
     def __init__(
-        self, device: Device, profiling: bool, stream: int | None, stream_owner: object
+        self,
+        device: Device,
+        profiling: bool,
+        stream: int | None,
+        stream_owner: object,
+        out_of_order: bool,
     ) -> None: ...
+    @property
+    def out_of_order(self) -> bool: ...
     @property
     def device(self) -> Device: ...
     @property
@@ -258,11 +292,25 @@ class Queue:
         """Checks and compiles as `launch` would, and runs nothing."""
     def wait(self, timeout: float | None = None) -> bool:
         """Waits for all commands so far. False when `timeout` seconds pass first."""
-    def barrier(self, after: _After = ()) -> Event:
+    def marker(self, after: _After = ()) -> Event:
         """An event that follows `after` and all earlier commands."""
+    def barrier(self, after: _After = ()) -> Event:
+        """A marker that all later commands wait for."""
+    def host_task(self, task: Callable[[], object], *, after: _After = ()) -> Event:
+        """Calls `task()` on another thread, as a command."""
+    def _follow_stream(self, stream: int, /) -> None: ...
+    def _precede_stream(self, stream: int, /) -> None: ...
+    def _map(self, buffer: Buffer, access: str, after: _After, /) -> Mapping: ...
+    def _unmap(self, mapping: Mapping, after: _After, /) -> Event: ...
     def _fill(
         self, to: Buffer, offset: int, pattern: bytes, count: int, after: _After, /
     ) -> Event: ...
-    def _copy(self, to: Buffer, source: Buffer, after: _After, /) -> Event: ...
-    def _read(self, source: Buffer, host: object, after: _After, /) -> Event: ...
-    def _write(self, to: Buffer, host: object, after: _After, /) -> Event: ...
+    def _copy(
+        self, to: Buffer, source: Buffer, part: Placement | None, after: _After, /
+    ) -> Event: ...
+    def _read(
+        self, source: Buffer, host: object, part: Placement | None, after: _After, /
+    ) -> Event: ...
+    def _write(
+        self, to: Buffer, host: object, part: Placement | None, after: _After, /
+    ) -> Event: ...

@@ -27,8 +27,10 @@ class Home(Protocol):
 
     @property
     def native_handle(self) -> int: ...
-    def copy(self, destination: Any, source: Any) -> _core.Event: ...
+    def copy(self, destination: Any, source: Any, *, after: _core.Event) -> _core.Event: ...
+    def marker(self) -> _core.Event: ...
     def wait(self) -> bool: ...
+    def _precede_stream(self, stream: int, /) -> None: ...
 
 
 def to_shape(shape: Shape) -> tuple[int, ...]:
@@ -45,13 +47,14 @@ def to_dtype(like: DTypeLike) -> np.dtype[Any]:
 class Array(_core.Buffer):
     """Memory in C order, made by a `Queue`. Views share it, and commands keep it alive."""
 
-    __slots__ = ("__weakref__", "_dtype", "_queue", "_shape")
+    __slots__ = ("__weakref__", "_dtype", "_export_error", "_queue", "_shape")
 
     def __init__(
         self, queue: Home, memory: _core.Memory, shape: tuple[int, ...], dtype: np.dtype[Any]
     ) -> None:
         super().__init__(memory, dtype.kind if encoding(dtype) is None else "x", dtype.itemsize)
         self._queue, self._shape, self._dtype = queue, shape, dtype
+        self._export_error: BaseException | None = None
 
     @property
     def queue(self) -> Any:
@@ -132,6 +135,9 @@ class Array(_core.Buffer):
         return f"<specfold.Array {self._shape} {self._dtype}, {self.kind} on {self.device.id}>"
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        if self._export_error is not None:
+            error, self._export_error = self._export_error, None
+            raise error
         if self._host_reaches():
             return np.array(self._host_view(), dtype, copy=copy)
         if copy is False:
@@ -143,6 +149,7 @@ class Array(_core.Buffer):
         if not self.device.abilities.takes_cuda_stream:
             raise AttributeError(f"an array on {self.device.id} has no CUDA array interface")
         self._queue.wait()  # PyTorch ignores "stream".
+        self._lend()
         return {
             "version": 3,
             "shape": self._shape,
@@ -168,7 +175,7 @@ class Array(_core.Buffer):
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> Any:
-        """Waits for the array's queue, unless the consumer uses its stream or passes -1."""
+        """A CUDA consumer's stream is made to wait for the array's queue; the host waits itself."""
         element = to_dlpack_type(self._dtype)
         versioned = max_version is not None and max_version[0] >= 1
         export = functools.partial(_core.export_tensor, versioned=versioned)
@@ -188,8 +195,11 @@ class Array(_core.Buffer):
         array = self._copy() if copy else self
         if array.readonly and not versioned:
             raise BufferError("a read-only array needs DLPack 1.0")
-        if place[0] != DLDevice.CUDA or (stream or 1) not in (-1, self._stream()):
+        if place[0] != DLDevice.CUDA:
             self._queue.wait()
+        elif stream != -1:
+            self._queue._precede_stream(stream or LEGACY_STREAM)
+        array._lend()
         return export(
             array,
             array.address,
@@ -203,7 +213,7 @@ class Array(_core.Buffer):
     def _copy(self) -> Array:
         memory = _core.Memory(self.device, self.nbytes, self.kind)
         copy = Array(self._queue, memory, self._shape, self._dtype)
-        self._queue.copy(copy, self)
+        self._queue.copy(copy, self, after=self._queue.marker())
         return copy
 
     def _view(self, offset: int, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
@@ -220,8 +230,23 @@ class Array(_core.Buffer):
     def _host_reaches(self) -> bool:
         return self.kind != "device" or self.device.abilities.runs_on_host
 
+    def _export_view(self) -> NDArray[Any]:
+        """What the buffer protocol exports.
+
+        NumPy drops any error from here, even Ctrl-C or a kernel's failure, and then calls
+        `__array__`. So it is kept for that.
+        """
+        self._export_error = None
+        if self._host_reaches():
+            try:
+                self._queue.wait()
+            except BaseException as error:
+                self._export_error = error
+                raise
+        return self._host_view(wait=False)
+
     def _host_view(self, *, wait: bool = True) -> NDArray[Any]:
-        """The memory itself as a NumPy array. The buffer protocol exports this."""
+        """The memory itself as a NumPy array."""
         if not self._host_reaches():
             raise BufferError(f"the host cannot reach device memory of {self.device.id}")
         if wait:

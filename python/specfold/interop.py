@@ -53,10 +53,6 @@ def stream_handle(stream: Any) -> int:
     return handle
 
 
-def queue_stream(queue: _core.Queue) -> int:
-    return queue.native_handle or LEGACY_STREAM
-
-
 def borrow(value: Any, queue: _core.Queue, *, only_read: bool = False) -> Borrowed:
     """The producer's pending work is put ahead of later commands of `queue`.
 
@@ -125,8 +121,8 @@ def _from_cuda_interface(value: Any, queue: _core.Queue) -> Borrowed:
         raise InvalidError("masked arrays are not supported")
     if interface.get("strides") is not None:
         _require_contiguous(shape, interface["strides"], dtype.itemsize)
-    if interface.get("stream") not in (None, queue_stream(queue)):
-        _core.Queue(queue.device, False, interface["stream"], None).barrier().wait()
+    if interface.get("stream") is not None:
+        queue._follow_stream(interface["stream"])
     nbytes = math.prod(shape) * dtype.itemsize
     memory = _core.Memory.wrap(queue.device, address or 0, nbytes, value, bool(readonly))
     return Borrowed(memory, shape, dtype)

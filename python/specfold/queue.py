@@ -1,10 +1,9 @@
-"""In-order queues. `launch`, `wait` and `barrier` are native, and come from the base class."""
+"""Queues. `launch`, `wait`, `marker`, `barrier` and `host_task` come from the native base class."""
 
 from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,31 +12,36 @@ from . import _core, interop
 from ._core import Device, Event
 from .array import Array, Shape, to_dtype, to_shape
 from .errors import AllocationError, InvalidError
+from .mapping import After, Mapping
 from .values import fill_pattern
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-After = Event | Iterable[Event]
-
 
 class Queue(_core.Queue):
-    """Runs commands on one device, in order, without blocking the caller."""
+    """Runs commands on one device, without blocking the caller."""
 
     __slots__ = ("__weakref__",)
 
     def __init__(
-        self, device: Device | str | None = None, *, profiling: bool = False, stream: Any = None
+        self,
+        device: Device | str | None = None,
+        *,
+        profiling: bool = False,
+        stream: Any = None,
+        out_of_order: bool = False,
     ) -> None:
         """`device` is "cpu", "cuda", "cuda:1", "opencl:0", a Device, or None for the best one.
 
         `profiling` gives events their times. `stream` is a CUDA stream to submit to: a PyTorch,
-        CuPy or cuda.core stream, or a handle.
+        CuPy or cuda.core stream, or a handle. With `out_of_order`, commands wait only for their
+        `after` and for barriers.
         """
         handle = None if stream is None else interop.stream_handle(stream)
         if not isinstance(device, Device):
             device = Device("cuda" if device is None and handle is not None else device)
-        super().__init__(device, profiling, handle, stream)
+        super().__init__(device, profiling, handle, stream, out_of_order)
 
     def empty(self, shape: Shape, dtype: DTypeLike = float, kind: str = "device") -> Array:
         """An uninitialized array. `kind` is "device", "shared" or "host"."""
@@ -51,7 +55,9 @@ class Queue(_core.Queue):
 
     def zeros(self, shape: Shape, dtype: DTypeLike = float, kind: str = "device") -> Array:
         array = self.empty(shape, dtype, kind)
-        self.fill(array, b"\0")
+        filled = self.fill(array, b"\0")
+        if self.out_of_order:
+            self.barrier(filled)
         return array
 
     def to_device(self, data: ArrayLike, kind: str = "device") -> Array:
@@ -110,19 +116,64 @@ class Queue(_core.Queue):
 
     def copy(self, destination: Any, source: Any, *, after: After = ()) -> Event:
         """Copies between arrays of one type and size. With host memory on a side, it blocks."""
-        to, origin = self._operand(destination), self._operand(source, only_read=True)
+        return self._copy_part(
+            self._operand(destination), self._operand(source, only_read=True), None, after
+        )
+
+    def copy_box(
+        self,
+        destination: Any,
+        source: Any,
+        shape: Shape,
+        *,
+        to: Shape | None = None,
+        start: Shape | None = None,
+        after: After = (),
+    ) -> Event:
+        """Copies the block of `shape` at index `start` of `source` to index `to` of `destination`.
+
+        Both arrays have as many axes as `shape`, which is at most three. Otherwise as `copy`.
+        """
+        target, origin, extents = (
+            self._operand(destination),
+            self._operand(source, only_read=True),
+            to_shape(shape),
+        )
+        if target.dtype != origin.dtype:
+            raise InvalidError(f"a copy cannot convert {origin.dtype} to {target.dtype}")
+        if not 1 <= len(extents) <= 3:
+            raise InvalidError(f"a box has one to three axes, not {len(extents)}")
+        sides = _box_within(target, extents, to), _box_within(origin, extents, start)
+        depth, height, width = (1, 1, *extents)[-3:]
+        part = _core.Placement((width * target.itemsize, height, depth), *sides)
+        return self._copy_part(target, origin, part, after)
+
+    def map(self, array: Array, access: str = "read_write", *, after: After = ()) -> Mapping:
+        """Brings an array to the host, without a copy where the host reaches it.
+
+        `access` is "read", "read_write", or "overwrite" if the old contents are not wanted.
+        """
+        return Mapping(self, array, access, after)
+
+    def __repr__(self) -> str:
+        return f"<specfold.Queue on {self.device.id}>"
+
+    def _copy_part(
+        self,
+        to: Array | NDArray[Any],
+        origin: Array | NDArray[Any],
+        part: _core.Placement | None,
+        after: After,
+    ) -> Event:
         if to.dtype != origin.dtype and np.uint8 not in (to.dtype, origin.dtype):
             raise InvalidError(f"a copy cannot convert {origin.dtype} to {to.dtype}")
         if isinstance(to, np.ndarray):
             if isinstance(origin, np.ndarray):
                 raise InvalidError("one side of a copy must be an array on a device")
-            return self._read(origin, to, after)
+            return self._read(origin, to, part, after)
         if isinstance(origin, np.ndarray):
-            return self._write(to, np.ascontiguousarray(origin), after)
-        return self._copy(to, origin, after)
-
-    def __repr__(self) -> str:
-        return f"<specfold.Queue on {self.device.id}>"
+            return self._write(to, np.ascontiguousarray(origin), part, after)
+        return self._copy(to, origin, part, after)
 
     def _operand(self, array: Any, *, only_read: bool = False) -> Array | NDArray[Any]:
         if isinstance(array, Array | np.ndarray):
@@ -131,3 +182,20 @@ class Queue(_core.Queue):
             return np.asarray(memoryview(array))
         memory, shape, dtype = interop.borrow(array, self, only_read=only_read)
         return Array(self, memory, shape, to_dtype(dtype))
+
+
+def _box_within(
+    array: Array | NDArray[Any], extents: tuple[int, ...], at: Shape | None
+) -> tuple[int, int, int]:
+    """The offset, row pitch and slice pitch in bytes of a block of `array`."""
+    index = (0,) * len(extents) if at is None else to_shape(at)
+    if not len(index) == len(extents) == array.ndim or not all(
+        0 <= first <= first + extent <= size
+        for first, extent, size in zip(index, extents, array.shape, strict=True)
+    ):
+        raise InvalidError(f"a box of {extents} at {index} is not within the shape {array.shape}")
+    _, height, width = (1, 1, *array.shape)[-3:]
+    z, y, x = (0, 0, *index)[-3:]
+    row = width * array.itemsize
+    offset = 0 if 0 in extents else (z * height + y) * row + x * array.itemsize
+    return offset, row, row * height

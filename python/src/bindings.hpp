@@ -4,39 +4,22 @@
 // the rest of the package is Python.
 
 #include "specfold/specfold.hpp"
+#include "threads.hpp"
 
 #include <nanobind/nanobind.h>
 
 namespace specfold::python {
 
-namespace nb = nanobind;
 using namespace nb::literals;
 
 void bind_bundle(nb::module_& module);
 void bind_device(nb::module_& module);
 void bind_dlpack(nb::module_& module);
 void bind_dpctl(nb::module_& module);
+void bind_event(nb::module_& module);
 void bind_memory(nb::module_& module);
 void bind_queue(nb::module_& module);
 void bind_value(nb::module_& module);
-
-/// Lets other Python threads run. Unlike nanobind's guard, it is safe on a daemon thread while the
-/// interpreter exits.
-class WithoutGil {
-public:
-  WithoutGil() noexcept : state_(PyEval_SaveThread()) {}
-  WithoutGil(const WithoutGil&) = delete;
-  WithoutGil& operator=(const WithoutGil&) = delete;
-  ~WithoutGil();
-
-private:
-  PyThreadState* state_;
-};
-
-template <class Function> decltype(auto) without_gil(Function&& function) {
-  const WithoutGil released;
-  return function();
-}
 
 /// An exported buffer, held until destruction. False when the object offers none with `flags`.
 class BufferView {
@@ -123,6 +106,11 @@ inline std::span<const std::byte> bytes_of(const nb::bytes& bytes) {
 inline nb::object record(const char* name) {
   return nb::module_::import_("specfold.reflection").attr(name);
 }
+
+/// One event, or an iterable of them.
+std::vector<Event> to_events(nb::handle after);
+/// None is for ever.
+std::chrono::nanoseconds to_timeout(std::optional<double> seconds);
 
 /// An integer, or a sequence of up to three. None is the empty range.
 Range to_range(nb::handle object, std::string_view name);

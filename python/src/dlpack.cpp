@@ -199,6 +199,9 @@ Imported import_tensor(const Queue& queue, nb::handle object, bool only_read) {
   if (!only_read && (flags & VersionedTensor::is_copied) != 0)
     refuse_tensor("the array cannot be shared: its producer gave a copy, so writes would be lost");
   check_place(queue.device().info(), tensor->device.device_type, tensor->device.device_id);
+  // The producer has made only one of an out-of-order queue's streams wait.
+  if (queue.options().out_of_order && queue.device().info().abilities.takes_cuda_stream)
+    without_gil([&] { queue.follow_stream(queue.native_handle()); });
   const char kind = kind_of(tensor->dtype);
   const std::size_t bytes = compact_bytes(*tensor);
   void* data = tensor->data == nullptr

@@ -77,7 +77,7 @@ ForeignMemory describe_array(std::uintptr_t address, std::size_t nbytes, nb::obj
 
 /// Hands the request on to the NumPy view that `Array` makes of itself.
 int export_buffer(PyObject* self, Py_buffer* view, int flags) {
-  const nb::object host = nb::steal(PyObject_CallMethod(self, "_host_view", nullptr));
+  const nb::object host = nb::steal(PyObject_CallMethod(self, "_export_view", nullptr));
   view->obj = nullptr;
   return host.is_valid() ? PyObject_GetBuffer(host.ptr(), view, flags) : -1;
 }
@@ -181,6 +181,7 @@ void bind_memory(nb::module_& module) {
       .def_prop_ro(
           "address",
           [](const Buffer& self) { return std::bit_cast<std::uintptr_t>(self.memory.data()); })
+      .def("_lend", [](const Buffer& self) { self.memory.lend(); })
       .def_prop_ro("nbytes", [](const Buffer& self) { return self.memory.size(); })
       .def_prop_ro("kind", [](const Buffer& self) { return to_string(self.memory.kind()); })
       .def_prop_ro("device", [](const Buffer& self) { return self.memory.device(); })

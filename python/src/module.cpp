@@ -1,27 +1,13 @@
 #include "bindings.hpp"
 
-#include <unistd.h>
-
 namespace specfold::python {
 namespace {
-
-/// Before Python 3.14, taking the GIL during exit unwinds a daemon thread, which would end the
-/// process at the first `noexcept` frame. Such a thread sleeps here instead.
-[[gnu::noinline]] void take_gil_or_sleep(PyThreadState* state) {
-  struct Sleeper {
-    bool unwinding = true;
-    ~Sleeper() {
-      while (unwinding) pause();
-    }
-  } sleeper;
-  PyEval_RestoreThread(state);
-  sleeper.unwinding = false;
-}
 
 void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
   } catch (const Error& error) {
+    if (PyErr_Occurred() != nullptr) return; // A signal ended a wait.
     const nb::object raised = nb::module_::import_("specfold.errors")
                                   .attr("error_for")(to_python(to_string(error.code())),
                                                      to_python(std::string_view(error.what())));
@@ -30,8 +16,6 @@ void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
 }
 
 } // namespace
-
-WithoutGil::~WithoutGil() { take_gil_or_sleep(state_); }
 
 nb::str to_python(std::string_view text) {
   PyObject* decoded =
@@ -55,5 +39,7 @@ NB_MODULE(_core, module) { // NOLINT(performance-unnecessary-value-param)
   bind_dpctl(module);
   bind_value(module);
   bind_bundle(module);
+  bind_threads(module);
+  bind_event(module);
   bind_queue(module);
 }

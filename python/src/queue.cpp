@@ -1,18 +1,15 @@
 #include "bindings.hpp"
 
 #include <fmt/format.h>
+#include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/string_view.h>
 
 #include <algorithm>
 #include <memory_resource>
 
 namespace specfold::python {
 namespace {
-
-using namespace std::chrono_literals;
-
-/// Whether the latest wait ended with Ctrl-C. The GIL guards it.
-bool interrupted = false;
 
 /// The native part of `specfold.Queue`.
 class QueueBase {
@@ -22,57 +19,38 @@ public:
         queue_(without_gil([&] { return std::make_unique<Queue>(device, options); })) {}
   QueueBase(const QueueBase&) = delete;
   QueueBase& operator=(const QueueBase&) = delete;
+
+  /// Waits for the commands, unless Ctrl-C has come since the queue was last used.
   ~QueueBase() {
-    if (interrupted && Py_IsInitialized() == 0) {
-      // A script that Ctrl-C ended must not go on to wait for the same work.
-      std::ignore = queue_.release(); // NOLINT(bugprone-unused-return-value)
-      stream_owner_.release();
-      return;
-    }
-    without_gil([&] { queue_.reset(); }); // Waits for the commands.
+    struct GiveUp final : Interruption {
+      bool requested() override { return true; }
+    };
+    const bool abandoned =
+        last_use_ != interruptions || PyErr_ExceptionMatches(PyExc_KeyboardInterrupt) != 0;
+    const nb::error_scope in_flight;
+    without_gil([&] {
+      std::optional<GiveUp> give_up;
+      if (abandoned) give_up.emplace();
+      queue_.reset();
+    });
   }
 
-  const Queue& operator*() const { return *queue_; }
-  const Queue* operator->() const { return queue_.get(); }
+  const Queue& operator*() const {
+    last_use_.store(interruptions, std::memory_order_relaxed);
+    return *queue_;
+  }
+  const Queue* operator->() const { return &**this; }
 
 private:
   nb::object stream_owner_;
   std::unique_ptr<Queue> queue_;
+  mutable std::atomic<unsigned> last_use_ = interruptions.load();
 };
-
-/// Waits in short spells, between which Ctrl-C is seen.
-template <class Waitable> bool wait(const Waitable& waitable, std::optional<double> seconds) {
-  constexpr std::chrono::nanoseconds spell = 50ms;
-  if (seconds && !(*seconds >= 0)) throw Error(errc::invalid, "a timeout cannot be negative");
-  for (;;) {
-    const std::chrono::duration<double> left = seconds ? *seconds * 1s : spell;
-    const auto next = left < spell ? duration_cast<std::chrono::nanoseconds>(left) : spell;
-    const bool complete = without_gil([&] { return waitable.wait_for(next); });
-    interrupted = !complete && PyErr_CheckSignals() != 0;
-    if (interrupted) nb::raise_python_error();
-    if (complete) return true;
-    if (seconds && left <= spell) return false;
-    if (seconds) *seconds -= spell / 1.0s;
-  }
-}
 
 nb::object item(nb::handle sequence, std::size_t index) {
   PyObject* found = PySequence_GetItem(sequence.ptr(), static_cast<Py_ssize_t>(index));
   if (found == nullptr) nb::raise_python_error();
   return nb::steal(found);
-}
-
-std::vector<Event> to_events(nb::handle after) {
-  if (PyTuple_Check(after.ptr()) && nb::len(after) == 0) return {};
-  if (nb::isinstance<Event>(after)) return {nb::cast<Event>(after)};
-  std::vector<Event> events;
-  for (const nb::handle event : after) {
-    if (!nb::isinstance<Event>(event))
-      throw Error(errc::invalid,
-                  fmt::format("`after` takes events, not {}", nb::inst_name(event).c_str()));
-    events.push_back(nb::cast<Event>(event));
-  }
-  return events;
 }
 
 void read_arguments(nb::handle arguments, const Kernel& kernel, QueuePair queue,
@@ -116,36 +94,106 @@ void prepare(nb::pointer_and_handle<QueueBase> self, const Kernel& kernel, nb::h
   without_gil([&] { (*self.p)->prepare(kernel, range, values); });
 }
 
-/// Copies between the device and a host buffer, and waits. Ctrl-C can only interrupt the wait for
-/// earlier commands, since the buffer must outlive the copy.
+/// The part of a copy's side from `offset` on.
+Memory from_offset(const Buffer& buffer, std::size_t offset) {
+  return buffer.memory.slice(offset, buffer.memory.size() - offset);
+}
+
+/// A rectangular copy's shape, and where it starts on each side.
+struct Placement {
+  Box box;
+  std::size_t to = 0;
+  std::size_t from = 0;
+};
+
+Event copy(const QueueBase& self, const Buffer& to, const Buffer& from, const Placement* part,
+           nb::handle after) {
+  return without_gil([&, events = to_events(after)] {
+    if (part == nullptr) return self->copy(to.memory, from.memory, events);
+    return self->copy_box(from_offset(to, part->to), from_offset(from, part->from), part->box,
+                          events);
+  });
+}
+
+/// Copies between the device and a host buffer, and waits. Earlier commands are waited for first,
+/// so that Ctrl-C nearly always leaves nothing queued.
 template <bool ToHost>
 Event copy_with_host(const QueueBase& self, const Buffer& buffer, nb::handle host,
-                     nb::handle after) {
-  const BufferView view(host, ToHost ? PyBUF_WRITABLE : PyBUF_SIMPLE);
-  if (!view) {
+                     const Placement* part, nb::handle after) {
+  auto view = std::make_unique<BufferView>(host, ToHost ? PyBUF_WRITABLE : PyBUF_SIMPLE);
+  if (!*view) {
     throw Error(errc::invalid, ToHost ? "the destination must be a contiguous, writable array"
                                       : "the source must be a contiguous array");
   }
-  const std::vector<Event> events = to_events(after);
-  if (!events.empty()) without_gil([&] { return self->barrier(events); });
-  wait(*self, std::nullopt);
-  return without_gil([&] {
-    Event copied = ToHost ? self->copy(view.bytes(), buffer.memory)
-                          : self->copy(buffer.memory, std::span<const std::byte>(view.bytes()));
-    copied.wait();
+  const auto start = [&, bytes = view->bytes()] {
+    if (part == nullptr)
+      return ToHost ? self->copy(bytes, buffer.memory) : self->copy(buffer.memory, bytes);
+    return ToHost
+               ? self->copy_box(bytes.subspan(part->to), from_offset(buffer, part->from), part->box)
+               : self->copy_box(from_offset(buffer, part->to), bytes.subspan(part->from),
+                                part->box);
+  };
+  return without_gil([&, events = to_events(after)] {
+    if (!events.empty()) self->marker(events);
+    self->wait();
+    Event copied = start();
+    try {
+      copied.wait();
+    } catch (const Error&) {
+      if (!copied.is_complete()) std::ignore = view.release(); // The copy still needs the buffer.
+      throw;
+    }
     return copied;
   });
 }
 
-void bind_event(nb::module_& module) {
-  nb::class_<Event>(module, "Event", "The completion of one command.", nb::pooled())
-      .def(nb::init<>())
-      .def("wait", wait<Event>, "timeout"_a = nb::none())
-      .def_prop_ro("is_complete", &Event::is_complete, nb::call_guard<WithoutGil>())
-      .def_prop_ro("times", [](const Event& self) {
-        wait(self, std::nullopt);
-        const EventTimes times = without_gil([&] { return self.times(); });
-        return record("EventTimes")(times.submitted, times.started, times.ended);
+MapAccess to_map_access(std::string_view name) {
+  if (name == "read") return MapAccess::read;
+  if (name == "read_write") return MapAccess::read_write;
+  if (name == "overwrite") return MapAccess::overwrite;
+  throw Error(errc::invalid,
+              fmt::format("unknown access '{}'; expected read, read_write or overwrite", name));
+}
+
+template <Event (Queue::*Mark)(After) const> Event mark(const QueueBase& self, nb::handle after) {
+  return without_gil([&, events = to_events(after)] { return (*self.*Mark)(events); });
+}
+
+void bind_transfers(nb::module_& module, nb::class_<QueueBase>& queue) {
+  using Three = std::array<std::size_t, 3>;
+  nb::class_<Placement>(module, "Placement")
+      .def("__init__", [](Placement* self, const Three& size, const Three& to, const Three& from) {
+        new (self) Placement{
+            {size[0], size[1], size[2], {to[1], to[2]}, {from[1], from[2]}}, to[0], from[0]};
+      });
+  nb::class_<Mapping>(module, "Mapping")
+      .def_prop_ro("ready", [](const Mapping& self) { return self.ready(); })
+      .def_prop_ro("nbytes", [](const Mapping& self) { return self.bytes().size(); })
+      .def_prop_ro("address", [](const Mapping& self) {
+        return reinterpret_cast<std::uintptr_t>(self.bytes().data());
+      });
+
+  queue
+      .def("_fill",
+           [](const QueueBase& self, const Buffer& to, std::size_t offset, const nb::bytes& pattern,
+              std::size_t count, nb::handle after) {
+             const Memory rest = from_offset(to, offset);
+             return without_gil([&, bytes = bytes_of(pattern), events = to_events(after)] {
+               return self->fill_bytes(rest, bytes, count, events);
+             });
+           })
+      .def("_copy", copy, nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
+      .def("_read", copy_with_host<true>, nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
+      .def("_write", copy_with_host<false>, nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
+      .def("_map",
+           [](const QueueBase& self, const Buffer& buffer, std::string_view access,
+              nb::handle after) {
+             return without_gil([&, events = to_events(after)] {
+               return self->map(buffer.memory, to_map_access(access), events);
+             });
+           })
+      .def("_unmap", [](const QueueBase& self, const Mapping& mapping, nb::handle after) {
+        return without_gil([&, events = to_events(after)] { return self->unmap(mapping, events); });
       });
 }
 
@@ -176,17 +224,21 @@ Range to_range(nb::handle object, std::string_view name) {
 }
 
 void bind_queue(nb::module_& module) {
-  bind_event(module);
-  nb::class_<QueueBase>(module, "Queue")
+  nb::class_<QueueBase> queue(module, "Queue");
+  bind_transfers(module, queue);
+  queue
       .def(
           "__init__",
           [](QueueBase* self, const Device& device, bool profiling,
-             std::optional<std::uintptr_t> stream, nb::object stream_owner) {
-            new (self) QueueBase(device, {profiling, stream}, std::move(stream_owner));
+             std::optional<std::uintptr_t> stream, nb::object stream_owner, bool out_of_order) {
+            new (self)
+                QueueBase(device, {profiling, stream, out_of_order}, std::move(stream_owner));
           },
-          "device"_a, "profiling"_a, "stream"_a.none(), "stream_owner"_a.none())
+          "device"_a, "profiling"_a, "stream"_a.none(), "stream_owner"_a.none(), "out_of_order"_a)
       .def_prop_ro("device", [](const QueueBase& self) { return self->device(); })
       .def_prop_ro("profiling", [](const QueueBase& self) { return self->options().profiling; })
+      .def_prop_ro("out_of_order",
+                   [](const QueueBase& self) { return self->options().out_of_order; })
       .def_prop_ro("native_handle", [](const QueueBase& self) { return self->native_handle(); })
       .def("launch", launch, "kernel"_a, "arguments"_a, "global_size"_a,
            "local_size"_a = nb::none(), nb::kw_only(), "offset"_a = nb::none(),
@@ -197,32 +249,32 @@ void bind_queue(nb::module_& module) {
            "Checks and compiles as `launch` would, and runs nothing.")
       .def(
           "wait",
-          [](const QueueBase& self, std::optional<double> timeout) { return wait(*self, timeout); },
-          "timeout"_a = nb::none(),
-          "Waits for all commands so far. False when `timeout` seconds pass first.")
-      .def(
-          "barrier",
-          [](const QueueBase& self, nb::handle after) {
-            return without_gil(
-                [&self, events = to_events(after)] { return self->barrier(events); });
+          [](const QueueBase& self, std::optional<double> timeout) {
+            return self->wait_for(to_timeout(timeout));
           },
-          "after"_a = nb::tuple(), "An event that follows `after` and all earlier commands.")
-      .def("_fill",
-           [](const QueueBase& self, const Buffer& to, std::size_t offset, const nb::bytes& pattern,
-              std::size_t count, nb::handle after) {
-             const Memory rest = to.memory.slice(offset, to.memory.size() - offset);
-             return without_gil([&, bytes = bytes_of(pattern), events = to_events(after)] {
-               return self->fill_bytes(rest, bytes, count, events);
-             });
-           })
-      .def("_copy",
-           [](const QueueBase& self, const Buffer& to, const Buffer& from, nb::handle after) {
-             return without_gil([&, events = to_events(after)] {
-               return self->copy(to.memory, from.memory, events);
-             });
-           })
-      .def("_read", copy_with_host<true>)
-      .def("_write", copy_with_host<false>);
+          "timeout"_a = nb::none(), nb::call_guard<WithoutGil>(),
+          "Waits for all commands so far. False when `timeout` seconds pass first.")
+      .def("marker", mark<&Queue::marker>, "after"_a = nb::tuple(),
+           "An event that follows `after` and all earlier commands.")
+      .def("barrier", mark<&Queue::barrier>, "after"_a = nb::tuple(),
+           "A marker that all later commands wait for.")
+      .def(
+          "host_task",
+          [](const QueueBase& self, nb::callable task, nb::handle after) {
+            return without_gil([&, events = to_events(after), run = to_host_task(std::move(task))] {
+              return self->host_task(run, events);
+            });
+          },
+          "task"_a, nb::kw_only(), "after"_a = nb::tuple(),
+          "Calls `task()` on another thread, as a command.")
+      .def(
+          "_follow_stream",
+          [](const QueueBase& self, std::uintptr_t stream) { self->follow_stream(stream); },
+          nb::call_guard<WithoutGil>())
+      .def(
+          "_precede_stream",
+          [](const QueueBase& self, std::uintptr_t stream) { self->precede_stream(stream); },
+          nb::call_guard<WithoutGil>());
 }
 
 } // namespace specfold::python

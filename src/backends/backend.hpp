@@ -3,74 +3,21 @@
 // What the runtime needs of a kind of device. The runtime checks every argument and range before it
 // calls, and keeps memory and executables alive until the commands that use them are complete.
 
+#include "backends/commands.hpp"
 #include "codegen/common/request.hpp"
-#include "specfold/queue.hpp"
 #include "support/fork.hpp"
 
-#include <chrono>
 #include <memory>
 #include <optional>
 #include <span>
 
 namespace specfold::backend {
 
-using Extents = std::array<std::uint64_t, 3>;
-/// No value means for ever; zero only polls.
-using Timeout = std::optional<std::chrono::nanoseconds>;
-
 /// Loaded code for one kernel. Destroying it frees the code.
 class Executable {
 public:
   virtual ~Executable() = default;
   virtual const KernelReport& report() const = 0;
-};
-
-/// Unused dimensions have size 1 and offset 0; no size is zero.
-struct Launch {
-  const Executable* executable = nullptr;
-  std::span<const std::byte> arguments; ///< A `codegen::ArgumentBlock`; valid during the call only.
-  Extents global_size{1, 1, 1};
-  Extents group_size{1, 1, 1};
-  Extents offset{};
-  unsigned dimensions = 1;
-  std::size_t local_argument_bytes = 0; ///< Where the last `Local` argument ends.
-};
-
-/// The completion of one command. Safe from any thread, and valid after its queue is gone.
-class Event {
-public:
-  virtual ~Event() = default;
-  /// False when the time ran out. Throws the command's failure.
-  virtual bool wait(Timeout timeout) = 0;
-  /// Only for a complete event of a profiling queue.
-  virtual EventTimes times() = 0;
-  /// True only if the command has ended and finding that out is free: no call to a driver.
-  virtual bool known_complete() const noexcept { return false; }
-};
-
-using EventPtr = std::shared_ptr<Event>;
-
-/// In order and asynchronous. The runtime submits from one thread at a time, but `finish` may be
-/// called beside a submission. The queue is idle when it is destroyed.
-class Queue {
-public:
-  virtual ~Queue() = default;
-
-  virtual EventPtr launch(const Launch& launch) = 0;
-  /// `bytes` is a non-zero multiple of the pattern's length; `pattern` is valid during the call.
-  virtual EventPtr fill(void* to, std::size_t bytes, std::span<const std::byte> pattern) = 0;
-  /// Either side may be ordinary host memory.
-  virtual EventPtr copy(void* to, const void* from, std::size_t bytes) = 0;
-  /// A command that does nothing.
-  virtual EventPtr mark() = 0;
-  /// Holds later commands back until `event` is complete. It may belong to any back end.
-  virtual void wait_for(const EventPtr& event) = 0;
-
-  /// Waits for all commands so far. False when the time ran out. Throws the first failure since
-  /// the last call.
-  virtual bool finish(Timeout timeout) = 0;
-
-  virtual std::uintptr_t native_handle() const = 0;
 };
 
 /// What a driver adds to bytes that someone else allocated.
@@ -91,6 +38,8 @@ public:
   virtual void* allocate(std::size_t bytes, MemoryKind kind) = 0;
   /// No command is using the memory.
   virtual void release(void* address, std::size_t bytes, MemoryKind kind) noexcept = 0;
+  /// Others may queue work on the allocation that holds `address`, which we would not see.
+  virtual void lend(const void* /*address*/) {}
   /// What kind of memory someone else's address is; nothing when kernels cannot reach it.
   virtual std::optional<MemoryKind> kind_of(const void* address) const = 0;
   /// For bytes that kernels reach.

@@ -11,8 +11,6 @@ struct detail::Access {
   template <class Handle, class... Parts> static Handle make(Parts&&... parts) {
     return Handle(std::forward<Parts>(parts)...);
   }
-
-  static const auto& origin(const Event& event) { return event.origin_; }
 };
 
 namespace runtime {

@@ -1,6 +1,6 @@
 #include "device_test.hpp"
+#include "gate.hpp"
 
-#include <atomic>
 #include <thread>
 
 namespace specfold::test {
@@ -8,25 +8,6 @@ namespace {
 
 using namespace std::chrono_literals;
 using testing::Each;
-
-/// Holds a queue back until it is opened, or destroyed.
-class Gate {
-public:
-  explicit Gate(const Queue& queue) : flag_(queue.allocate(sizeof(int), MemoryKind::host)) {
-    set(0);
-    event = queue.launch(kernels().build(queue.device()).get_kernel("gate"), {{1}}, flag_);
-  }
-  ~Gate() { open(); }
-
-  void open() { set(1); }
-
-  Event event;
-
-private:
-  void set(int value) { std::atomic_ref(*static_cast<int*>(flag_.data())) = value; }
-
-  Memory flag_;
-};
 
 SPECFOLD_DEVICE_SUITE(Queues);
 

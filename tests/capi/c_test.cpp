@@ -2,6 +2,7 @@
 
 #include <specfold/specfold.h>
 
+#include <future>
 #include <thread>
 
 namespace specfold::test {
@@ -229,6 +230,45 @@ TEST_P(CApi, EventsOrderTwoQueues) {
   ok(specfold_event_get_times(copied, &times));
   EXPECT_LT(times.started, times.ended);
   EXPECT_REFUSED(specfold_event_get_times(written, &times), SPECFOLD_ERROR_PROFILING, "profiling");
+}
+
+TEST_P(CApi, CommandsDependOnUserEventsAndHostTasks) {
+  specfold_memory* data = zeros(2);
+  auto* user = make(specfold_event_release, specfold_user_event_create);
+  auto* after_user = make(specfold_queue_release, specfold_queue_after, queue, &user, 1);
+  auto* refusal = make(
+      specfold_event_release, specfold_queue_host_task, after_user, +[](void*) { return 7; },
+      nullptr);
+  auto* after_task = make(specfold_queue_release, specfold_queue_after, queue, &refusal, 1);
+  auto* skipped = make(specfold_event_release, specfold_queue_fill8, after_task, data, 9, 2);
+  ok(specfold_queue_fill8(queue, data, 1, 1, nullptr));
+
+  std::promise<specfold_event_status> ended;
+  const auto tell = [](const specfold_event* event, void* promise) {
+    specfold_event_status status{};
+    specfold_event_get_status(event, &status);
+    static_cast<decltype(ended)*>(promise)->set_value(status);
+  };
+  ok(specfold_event_when_ended(skipped, tell, &ended));
+  EXPECT_REFUSED(specfold_user_event_complete(skipped), SPECFOLD_ERROR_INVALID, "not a user event");
+  ok(specfold_user_event_complete(user));
+  EXPECT_EQ(ended.get_future().get(), SPECFOLD_EVENT_FAILED);
+  EXPECT_REFUSED(specfold_queue_wait(queue), SPECFOLD_ERROR_RUNTIME, "returned 7");
+  EXPECT_THAT(read<char>(data), ElementsAre(1, 0));
+}
+
+TEST_P(CApi, MapsAndCopiesBoxes) {
+  specfold_memory* data = zeros(6);
+  const std::array<char, 3> column{9, 1, 2};
+  const specfold_box box{1, 2, 1, {.offset = 1, .row_pitch = 3}, {.offset = 1}};
+  ok(specfold_queue_write_box(queue, data, column.data(), column.size(), &box, nullptr));
+  specfold_mapping* mapping = nullptr;
+  ok(specfold_event_wait(make(specfold_event_release, specfold_queue_map, queue, data,
+                              SPECFOLD_MAP_READ_WRITE, &mapping)));
+  static_cast<char*>(specfold_mapping_data(mapping))[1] += 4;
+  ok(specfold_queue_unmap(queue, mapping, nullptr));
+  specfold_mapping_release(mapping);
+  EXPECT_THAT(read<char>(data), ElementsAre(0, 5, 0, 0, 2, 0));
 }
 
 TEST(CErrors, AFailedCallClearsItsHandleAndNamesTheCause) {

@@ -45,7 +45,8 @@ class SyclEvent(Handle):
 
     @property
     def execution_status(self) -> event_status_type:
-        return event_status_type["complete" if self._native.is_complete else "submitted"]
+        status = self._native.status
+        return event_status_type[{"queued": "submitted", "failed": "complete"}.get(status, status)]
 
     @property
     def backend(self) -> backend_type:

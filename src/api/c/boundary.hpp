@@ -12,8 +12,15 @@ struct specfold_memory : specfold::Memory {};
 struct specfold_input_bundle : specfold::InputBundle {};
 struct specfold_executable_bundle : specfold::ExecutableBundle {};
 struct specfold_kernel : specfold::Kernel {};
-struct specfold_queue : specfold::Queue {};
-struct specfold_event : specfold::Event {};
+struct specfold_mapping : specfold::Mapping {};
+
+struct specfold_queue : specfold::Queue {
+  std::vector<specfold::Event> after{}; ///< What each command through this handle depends on.
+};
+
+struct specfold_event : specfold::Event {
+  std::optional<specfold::UserEvent> user{};
+};
 
 namespace specfold::capi {
 

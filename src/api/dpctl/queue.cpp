@@ -113,8 +113,11 @@ DPCTLSyclBackendType DPCTLEvent_GetBackend(DPCTLSyclEventRef event) {
 }
 
 DPCTLSyclEventStatusType DPCTLEvent_GetCommandExecutionStatus(DPCTLSyclEventRef event) {
-  return guarded(
-      [&] { return need(event, "event").is_complete() ? DPCTL_COMPLETE : DPCTL_SUBMITTED; });
+  return guarded([&] {
+    const EventStatus status = need(event, "event").status();
+    if (status == EventStatus::running) return DPCTL_RUNNING;
+    return status < EventStatus::running ? DPCTL_SUBMITTED : DPCTL_COMPLETE;
+  });
 }
 
 uint64_t DPCTLEvent_GetProfilingInfoSubmit(DPCTLSyclEventRef event) {

@@ -6,6 +6,7 @@
 #include "support/small_bytes.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace specfold::backend::cpu {
 namespace {
@@ -33,20 +34,12 @@ private:
   KernelRun run_;
 };
 
-/// Stands for every command that its submitter ran without incident.
-class Finished final : public Event {
-public:
-  bool wait(Timeout /*timeout*/) override { return true; }
-  EventTimes times() override { return {}; }
-  bool known_complete() const noexcept override { return true; }
-};
-
 class CpuQueue final : public Queue {
 public:
   explicit CpuQueue(bool profiling) : stream_(new Stream(Scheduler::current(), profiling)) {}
 
   ~CpuQueue() override {
-    if (Stream* stream = stream_; stream->scheduler.is_current()) delete stream;
+    if (stream_->scheduler.is_current()) delete stream_;
   }
 
   EventPtr launch(const Launch& launch) override {
@@ -62,35 +55,19 @@ public:
     return event;
   }
 
-  EventPtr fill(void* to, std::size_t bytes, std::span<const std::byte> pattern) override {
-    return transfer(make_fill(to, bytes, pattern));
+  EventPtr fill(const Fill& fill) override { return transfer(make_fill(fill)); }
+  EventPtr copy(const Copy& copy) override { return transfer(make_copy(copy)); }
+
+  EventPtr mark() override {
+    return is_idle() && !stream().profiling ? nullptr : enqueue(std::make_shared<Command>());
   }
 
-  EventPtr copy(void* to, const void* from, std::size_t bytes) override {
-    return transfer(make_copy(to, from, bytes));
+  bool can_follow(const Event& event) override {
+    return dynamic_cast<const Command*>(&event) != nullptr;
   }
 
-  EventPtr mark() override { return enqueue(std::make_shared<Command>()); }
-
-  void wait_for(const EventPtr& event) override {
-    if (dynamic_cast<Finished*>(event.get()) != nullptr) return;
-    const auto gate = std::make_shared<Command>();
-    gate->prerequisite = std::dynamic_pointer_cast<Command>(event);
-    try {
-      if (event->wait(std::chrono::nanoseconds(0))) return;
-    } catch (const Error&) {
-      gate->prerequisite = nullptr;
-      gate->set_outcome({}, {}, std::current_exception());
-      enqueue(gate);
-      return;
-    }
-    if (!gate->prerequisite) gate->prerequisite = stream().scheduler.follow(event);
-    enqueue(gate);
-  }
-
-  bool finish(Timeout timeout) override {
-    Stream& own = stream();
-    return own.scheduler.finish(own, timeout);
+  void follow(const EventPtr& event) override {
+    causes_.push_back(std::static_pointer_cast<Command>(event));
   }
 
   std::uintptr_t native_handle() const override { return 0; }
@@ -98,25 +75,22 @@ public:
 private:
   /// A forked child abandons the parent's stream, which another thread may have been changing.
   Stream& stream() {
-    Stream* known = stream_.load(std::memory_order_acquire);
-    if (known->scheduler.is_current()) return *known;
-    auto fresh = std::make_unique<Stream>(Scheduler::current(), known->profiling);
-    if (!known->idle()) {
-      fresh->failed = true;
-      fresh->failure = std::make_exception_ptr(
-          Error(errc::runtime, "commands were in flight when this process was forked"));
-    }
-    return stream_.compare_exchange_strong(known, fresh.get()) ? *fresh.release() : *known;
+    if (!stream_->scheduler.is_current())
+      stream_ = new Stream(Scheduler::current(), stream_->profiling);
+    return *stream_;
   }
 
   EventPtr enqueue(std::shared_ptr<Command> command) {
     Stream& own = stream();
+    command->causes = std::exchange(causes_, {});
     own.scheduler.enqueue(own, command);
     return command;
   }
 
+  bool is_idle() { return causes_.empty() && stream().idle(); }
+
   bool runs_inline(std::optional<std::chrono::nanoseconds> expected) {
-    return expected && *expected < tuning::tiny_work && stream().idle();
+    return expected && *expected < tuning::tiny_work && is_idle();
   }
 
   template <class Work> EventPtr run_inline(const Work& work, std::chrono::nanoseconds& time) {
@@ -128,7 +102,7 @@ private:
       failure = std::current_exception();
     }
     time = Clock::now() - start;
-    if (!failure && !stream().profiling) return finished_;
+    if (!failure && !stream().profiling) return nullptr;
     auto record = std::make_shared<Command>();
     record->set_outcome(start, start + time, failure);
     return enqueue(std::move(record));
@@ -140,8 +114,8 @@ private:
     return run_inline([&] { command->run(0, command->units); }, time);
   }
 
-  std::atomic<Stream*> stream_;
-  const EventPtr finished_ = std::make_shared<Finished>();
+  Stream* stream_;
+  std::vector<std::shared_ptr<Command>> causes_; ///< Of the next command.
 };
 
 } // namespace

@@ -1,6 +1,7 @@
 #include "backends/cpu/scheduler.hpp"
 
 #include "backends/cpu/host.hpp"
+#include "support/clock.hpp"
 #include "support/fail.hpp"
 #include "support/threads.hpp"
 
@@ -9,10 +10,6 @@
 
 namespace specfold::backend::cpu {
 namespace {
-
-std::uint64_t ticks(Clock::time_point time) {
-  return std::chrono::nanoseconds(time.time_since_epoch()).count();
-}
 
 /// Each seat starts on the same part of every launch, where its cache and its memory node are.
 void run_shares(Command& command, std::span<Stream::Share> shares, unsigned seat) {
@@ -36,18 +33,29 @@ void run_shares(Command& command, std::span<Stream::Share> shares, unsigned seat
 } // namespace
 
 bool Command::wait(Timeout timeout) {
-  if (!known_complete()) {
-    if (generation_ != process_generation())
-      fail(errc::runtime, "the command was in flight when this process was forked");
-    if (!Scheduler::current().wait(*this, timeout)) return false;
-  }
-  if (failure_) std::rethrow_exception(failure_);
-  return true;
+  return known_ended() || Scheduler::current().wait(*this, timeout);
+}
+
+void Command::notify(std::function<void()> listener) {
+  if (known_ended()) return listener();
+  Scheduler::current().notify(*this, std::move(listener));
+}
+
+std::exception_ptr Command::failure() {
+  if (is_done()) return failure_;
+  return std::make_exception_ptr(
+      Error(errc::runtime, "the command was in flight when this process was forked"));
+}
+
+bool Command::settle_causes() {
+  for (; !causes.empty() && causes.back()->is_done(); causes.pop_back())
+    if (!failure_) failure_ = causes.back()->failure_;
+  return causes.empty();
 }
 
 void Command::set_outcome(Clock::time_point started, Clock::time_point ended,
                           std::exception_ptr failure) {
-  times_ = {ticks(started), ticks(started), ticks(ended)};
+  times_ = {host_time(started), host_time(started), host_time(ended)};
   failure_ = std::move(failure);
 }
 
@@ -133,6 +141,7 @@ void Scheduler::unlock_and_notify(Lock& lock) {
   if (news.workers_wanted != 0) work_.notify(news.workers_wanted);
   if (news.progress) progress_.notify();
   if (news.for_stand_in) stand_in_.notify();
+  for (const auto& listener : news.listeners) listener();
 }
 
 void Scheduler::enqueue(Stream& stream, std::shared_ptr<Command> command) {
@@ -140,40 +149,27 @@ void Scheduler::enqueue(Stream& stream, std::shared_ptr<Command> command) {
   if (command->units != 0) std::call_once(started_, [this] { start_threads(); });
   seating_.take(0);
   command->stream_ = &stream;
-  if (stream.profiling && command->times_.submitted == 0)
-    command->times_.submitted = ticks(Clock::now());
+  if (stream.profiling && command->times_.submitted == 0) command->times_.submitted = host_time();
   Lock lock(lock_);
   stream.commands.push_back(std::move(command));
   if (++stream.unfinished == 1) advance(stream);
   unlock_and_notify(lock);
 }
 
-std::shared_ptr<Command> Scheduler::follow(EventPtr event) {
-  auto follower = std::make_shared<Command>();
-  // On a thread of its own, because the event may in turn be waiting for every seat.
-  start_thread("specfold-wait", [this, follower, event = std::move(event)] {
-    try {
-      event->wait(std::nullopt);
-    } catch (...) {
-      follower->failure_ = std::current_exception();
-    }
-    Lock lock(lock_);
-    follower->done_ = true;
-    resume_blocked();
-    unlock_and_notify(lock);
-  });
-  return follower;
+void Scheduler::notify(Command& command, std::function<void()> listener) {
+  Lock lock(lock_);
+  (command.is_done() ? news_.listeners : command.listeners_).push_back(std::move(listener));
+  // Whoever listens is not coming to help.
+  if (!open_.empty() && !seat_zero_taken_) stand_in_needed_ = news_.for_stand_in = true;
+  unlock_and_notify(lock);
 }
 
 /// Starts the first command that has work, and completes those before it.
 void Scheduler::advance(Stream& stream) {
   while (!stream.commands.empty()) {
     Command& command = *stream.commands.front();
-    if (command.prerequisite) {
-      if (!command.prerequisite->known_complete()) return blocked_.push_back(&stream);
-      command.failure_ = std::exchange(command.prerequisite, nullptr)->failure_;
-    }
-    if (command.units != 0) return open(stream, command);
+    if (!command.settle_causes()) return blocked_.push_back(&stream);
+    if (command.units != 0 && !command.failure_) return open(stream, command);
     complete_first(stream);
   }
 }
@@ -199,10 +195,10 @@ void Scheduler::open(Stream& stream, Command& command) {
 void Scheduler::complete_first(Stream& stream) {
   Command& command = *stream.commands.front();
   if (stream.profiling && command.times_.ended == 0) {
-    command.times_.ended = ticks(Clock::now());
+    command.times_.ended = host_time();
     if (command.times_.started == 0) command.times_.started = command.times_.ended;
   }
-  if (command.failure_ && !stream.failed.exchange(true)) stream.failure = command.failure_;
+  std::ranges::move(std::exchange(command.listeners_, {}), std::back_inserter(news_.listeners));
   command.done_.store(true, std::memory_order_release);
   stream.commands.pop_front();
   --stream.unfinished;
@@ -210,9 +206,7 @@ void Scheduler::complete_first(Stream& stream) {
 }
 
 void Scheduler::resume_blocked() {
-  const auto ready = [](const Stream* stream) {
-    return stream->commands.front()->prerequisite->known_complete();
-  };
+  const auto ready = [](const Stream* stream) { return stream->commands.front()->settle_causes(); };
   for (auto found = std::ranges::find_if(blocked_, ready); found != blocked_.end();
        found = std::ranges::find_if(blocked_, ready)) {
     Stream& stream = **found;
@@ -225,6 +219,7 @@ void Scheduler::resume_blocked() {
 void Scheduler::work(Stream& stream, unsigned seat, Lock& lock) {
   Command& command = *stream.commands.front();
   const bool first = stream.joined++ == 0;
+  command.started_.store(true, std::memory_order_relaxed);
   if (stream.joined == stream.width) std::erase(open_, &stream);
   ++stream.working;
   seat_zero_taken_ |= seat == 0;
@@ -243,7 +238,7 @@ void Scheduler::work(Stream& stream, unsigned seat, Lock& lock) {
 
   lock.lock();
   if (seat == 0) seat_zero_taken_ = false;
-  if (first) command.times_.started = ticks(start);
+  if (first) command.times_.started = host_time(start);
   if (!command.failure_) command.failure_ = std::move(failure);
   stream.busy += busy;
   std::erase(open_, &stream);
@@ -263,12 +258,12 @@ bool Scheduler::may_help(const Command& awaited, Clock::time_point deadline) con
 }
 
 bool Scheduler::wait(const Command& command, Timeout timeout) {
-  if (timeout && timeout->count() == 0) return command.known_complete();
+  if (timeout && timeout->count() == 0) return command.is_done();
   const Clock::time_point deadline = timeout ? Clock::now() + *timeout : never;
-  while (!command.known_complete()) {
+  while (!command.is_done()) {
     const std::uint32_t ticket = progress_.ticket();
     Lock lock(lock_);
-    if (command.known_complete()) break;
+    if (command.is_done()) break;
     if (may_help(command, deadline)) {
       ++visits_;
       if (!seat_zero_taken_) {
@@ -283,25 +278,8 @@ bool Scheduler::wait(const Command& command, Timeout timeout) {
     const bool has_core = !seat_zero_taken_ && !stand_in_needed_;
     unlock_and_notify(lock);
     if (!has_core || !progress_.spin(ticket, deadline)) progress_.sleep(ticket, deadline);
-    if (timeout && Clock::now() >= deadline) return command.known_complete();
+    if (timeout && Clock::now() >= deadline) return command.is_done();
   }
-  return true;
-}
-
-bool Scheduler::finish(Stream& stream, Timeout timeout) {
-  if (!stream.idle()) {
-    Lock lock(lock_);
-    const std::shared_ptr<Command> last =
-        stream.commands.empty() ? nullptr : stream.commands.back();
-    lock.unlock();
-    if (last && !wait(*last, timeout)) return false;
-  }
-  if (!stream.failed) return true;
-  Lock lock(lock_);
-  stream.failed = false;
-  const std::exception_ptr failure = std::exchange(stream.failure, nullptr);
-  lock.unlock();
-  if (failure) std::rethrow_exception(failure);
   return true;
 }
 

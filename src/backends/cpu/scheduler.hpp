@@ -1,8 +1,9 @@
 #pragma once
 
-#include "backends/backend.hpp"
+#include "backends/commands.hpp"
 #include "backends/cpu/seating.hpp"
 #include "backends/cpu/sync.hpp"
+#include "support/fork.hpp"
 
 #include <deque>
 #include <exception>
@@ -16,8 +17,11 @@ struct Stream;
 class Command : public Event {
 public:
   bool wait(Timeout timeout) final;
+  bool known_ended() const noexcept final { return is_done() || is_inherited(); }
+  bool started() final { return started_.load(std::memory_order_relaxed); }
+  void notify(std::function<void()> listener) final;
+  std::exception_ptr failure() final;
   EventTimes times() final { return times_; }
-  bool known_complete() const noexcept final { return done_.load(std::memory_order_acquire); }
 
   /// Runs the units from `first` up to `end`. What it throws becomes the command's failure.
   virtual void run(std::uint64_t /*first*/, std::uint64_t /*end*/) {}
@@ -31,12 +35,21 @@ public:
 
   std::uint64_t units = 0;
   std::optional<std::chrono::nanoseconds> expected_time; ///< On one thread.
-  std::shared_ptr<Command> prerequisite;                 ///< Of any stream. Its failure is ours.
+  /// Of any stream. If one fails, so does this command, without running.
+  std::vector<std::shared_ptr<Command>> causes;
 
 private:
   friend Scheduler;
 
+  bool is_done() const noexcept { return done_.load(std::memory_order_acquire); }
+  /// A forked child has none of the threads that would have run it.
+  bool is_inherited() const noexcept { return generation_ != process_generation(); }
+  /// Drops the causes that have ended, and says whether that was all.
+  bool settle_causes();
+
+  std::atomic<bool> started_;
   std::atomic<bool> done_;
+  std::vector<std::function<void()>> listeners_;
   std::exception_ptr failure_;
   EventTimes times_;
   Stream* stream_ = nullptr; ///< Valid until the command is done.
@@ -60,11 +73,9 @@ struct Stream {
   Scheduler& scheduler;
   const bool profiling;
   std::atomic<std::size_t> unfinished;
-  std::atomic<bool> failed;
 
   // The scheduler's lock guards the rest.
   std::deque<std::shared_ptr<Command>> commands;
-  std::exception_ptr failure; ///< The first since the last `finish`.
   std::vector<Share> shares;
   unsigned width = 0;   ///< How many shares the running command has.
   unsigned joined = 0;  ///< How many threads have come to it.
@@ -85,12 +96,9 @@ public:
   unsigned seats() const { return seats_; }
 
   void enqueue(Stream& stream, std::shared_ptr<Command> command);
-  /// A command that completes when `event`, of another back end, does.
-  std::shared_ptr<Command> follow(EventPtr event);
-
-  /// Both return false when the time ran out. `finish` throws the stream's failure.
+  /// False when the time ran out.
   bool wait(const Command& command, Timeout timeout);
-  bool finish(Stream& stream, Timeout timeout);
+  void notify(Command& command, std::function<void()> listener);
 
 private:
   friend Stream;
@@ -118,7 +126,7 @@ private:
 
   alignas(64) SpinLock lock_;
   std::vector<Stream*> open_;    ///< Those whose running command can use another thread.
-  std::vector<Stream*> blocked_; ///< Those whose first command waits for its prerequisite.
+  std::vector<Stream*> blocked_; ///< Those whose first command waits for its causes.
   bool seat_zero_taken_ = false;
   std::uint64_t visits_ = 0; ///< Counts the times that a caller has offered to help.
   std::uint64_t opened_ = 0;
@@ -128,6 +136,7 @@ private:
     unsigned workers_wanted = 0;
     bool progress = false;
     bool for_stand_in = false;
+    std::vector<std::function<void()>> listeners;
   } news_; ///< What to signal once the lock is free.
 
   Signal work_;

@@ -52,6 +52,11 @@ bool outgrows_cache(std::size_t bytes) {
   return bytes >= limit * 3 / 4;
 }
 
+/// At a modest 10 GB/s.
+std::chrono::nanoseconds transfer_time(std::size_t bytes) {
+  return std::chrono::nanoseconds(bytes / 10);
+}
+
 /// Writes a range of bytes. Units are blocks that start on cache lines, but for the first.
 class Transfer : public Command {
 public:
@@ -68,7 +73,7 @@ protected:
       : to_(static_cast<std::byte*>(to)), streaming_(outgrows_cache(bytes_touched)), bytes_(bytes),
         lead_(bytes_to_boundary(to_, line)) {
     units = divide_rounding_up(bytes, tuning::transfer_block);
-    expected_time = std::chrono::nanoseconds(bytes / 10); // At a modest 10 GB/s.
+    expected_time = transfer_time(bytes);
   }
 
   virtual void write(std::size_t offset, std::size_t bytes) const = 0;
@@ -88,9 +93,9 @@ private:
   std::size_t lead_;
 };
 
-class Copy final : public Transfer {
+class CopyBytes final : public Transfer {
 public:
-  Copy(void* to, const void* from, std::size_t bytes)
+  CopyBytes(void* to, const void* from, std::size_t bytes)
       : Transfer(to, bytes, 2 * bytes), from_(static_cast<const std::byte*>(from)) {}
 
 private:
@@ -101,11 +106,31 @@ private:
   const std::byte* from_;
 };
 
+/// Units are runs of whole rows.
+class CopyRows final : public Command {
+public:
+  explicit CopyRows(const Copy& copy)
+      : copy_(copy), rows_per_unit_(divide_rounding_up(tuning::transfer_block, copy.box.width)) {
+    units = divide_rounding_up(copy.rows(), rows_per_unit_);
+    expected_time = transfer_time(copy.rows() * (copy.box.width + line));
+  }
+
+  void run(std::uint64_t first, std::uint64_t end) override {
+    const std::size_t end_row = std::min(end * rows_per_unit_, copy_.rows());
+    for (std::size_t row = first * rows_per_unit_; row < end_row; ++row)
+      std::memcpy(copy_.row_to(row), copy_.row_from(row), copy_.box.width);
+  }
+
+private:
+  Copy copy_;
+  std::size_t rows_per_unit_;
+};
+
 /// Copies from a tile: the pattern, repeated so that a page's worth can start at any phase of it.
 /// The tile stays in the first cache, so any pattern is as fast as any other.
-class Fill final : public Transfer {
+class FillBytes final : public Transfer {
 public:
-  Fill(void* to, std::size_t bytes, std::span<const std::byte> pattern)
+  FillBytes(void* to, std::size_t bytes, std::span<const std::byte> pattern)
       : Transfer(to, bytes, bytes), period_(pattern.size()),
         uniform_(std::ranges::count(pattern, pattern[0]) == std::ssize(pattern)),
         tile_(period_ + std::min(bytes, page)) {
@@ -137,13 +162,13 @@ private:
 
 } // namespace
 
-std::shared_ptr<Command> make_fill(void* to, std::size_t bytes,
-                                   std::span<const std::byte> pattern) {
-  return std::make_shared<Fill>(to, bytes, pattern);
+std::shared_ptr<Command> make_fill(const Fill& fill) {
+  return std::make_shared<FillBytes>(fill.to, fill.bytes, fill.pattern);
 }
 
-std::shared_ptr<Command> make_copy(void* to, const void* from, std::size_t bytes) {
-  return std::make_shared<Copy>(to, from, bytes);
+std::shared_ptr<Command> make_copy(const Copy& copy) {
+  if (copy.rows() != 1) return std::make_shared<CopyRows>(copy);
+  return std::make_shared<CopyBytes>(copy.to, copy.from, copy.box.width);
 }
 
 } // namespace specfold::backend::cpu

@@ -4,7 +4,7 @@
 
 namespace specfold::backend::cpu {
 
-std::shared_ptr<Command> make_fill(void* to, std::size_t bytes, std::span<const std::byte> pattern);
-std::shared_ptr<Command> make_copy(void* to, const void* from, std::size_t bytes);
+std::shared_ptr<Command> make_fill(const Fill& fill);
+std::shared_ptr<Command> make_copy(const Copy& copy);
 
 } // namespace specfold::backend::cpu

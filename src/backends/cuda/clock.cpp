@@ -1,13 +1,11 @@
 #include "backends/cuda/clock.hpp"
 
+#include "support/clock.hpp"
+
 #include <algorithm>
 #include <cmath>
 
 namespace specfold::backend::cuda {
-
-std::uint64_t DeviceClock::now() {
-  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
 
 void DeviceClock::calibrate(CUstream stream) {
   const std::scoped_lock lock(mutex_);
@@ -15,7 +13,7 @@ void DeviceClock::calibrate(CUstream stream) {
   const Context::Scope scope(context_);
   Marker reference = context_.record(stream, /*timed=*/true);
   context_.check(driver.cuEventSynchronize(reference.get()), "read the clock");
-  reference_time_ = now();
+  reference_time_ = host_time();
   reference_ = std::move(reference);
 }
 

@@ -11,8 +11,6 @@ class DeviceClock {
 public:
   explicit DeviceClock(Context& context) : context_(context) {}
 
-  static std::uint64_t now();
-
   /// Must come before `measure`. `stream` is idle.
   void calibrate(CUstream stream);
   /// Both markers are timed and complete.

@@ -25,9 +25,11 @@ Context::Scope::Scope(Context& context) {
   driver.cuCtxGetCurrent(&current);
   // If this fails, so does the next call, which says what it was for.
   pushed_ = current != wanted && driver.cuCtxPushCurrent(wanted) == Result::success;
+  driver.cuThreadExchangeStreamCaptureMode(&capture_mode_);
 }
 
 Context::Scope::~Scope() {
+  driver.cuThreadExchangeStreamCaptureMode(&capture_mode_);
   if (CUcontext popped = nullptr; pushed_) driver.cuCtxPopCurrent(&popped);
 }
 
@@ -72,6 +74,11 @@ void Context::acquit(const void* owner, std::uint64_t through) {
   std::erase_if(suspects_, [&](const Suspect& suspect) {
     return suspect.owner == owner && suspect.serial <= through;
   });
+}
+
+bool Context::may_be_running_kernels() {
+  const std::scoped_lock lock(mutex_);
+  return !suspects_.empty();
 }
 
 void Context::raise(Result result, std::string_view action, errc code) {

@@ -20,7 +20,8 @@ class Context {
 public:
   Context(int device, std::string id) : device_(device), id_(std::move(id)) {}
 
-  /// Makes the context current on this thread, and then puts back the one that was.
+  /// Makes the context current on this thread, and then puts back the one that was. Meanwhile our
+  /// allocations and queries do not spoil a capture that another library has begun.
   class Scope {
   public:
     explicit Scope(Context& context);
@@ -30,6 +31,7 @@ public:
 
   private:
     bool pushed_ = false;
+    int capture_mode_ = capture_mode_relaxed;
   };
 
   CUcontext handle();
@@ -45,6 +47,7 @@ public:
   // The driver does not say which kernel faulted, so we keep the names of those that may have.
   void suspect(const void* owner, std::uint64_t serial, const std::string& kernel);
   void acquit(const void* owner, std::uint64_t through);
+  bool may_be_running_kernels();
 
 private:
   struct Suspect {

@@ -96,6 +96,8 @@ public:
     return classify(gpu_.context, info_.index, address);
   }
 
+  void lend(const void* address) override { gpu_.memory.lend(address); }
+
   Loan borrow(std::span<const std::byte> bytes) override {
     return describe_foreign(gpu_.context, bytes);
   }

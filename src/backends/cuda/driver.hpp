@@ -18,6 +18,7 @@ enum class Result : int {
   assertion = 710,
   hardware_stack_error = 714,
   launch_failed = 719,
+  capture_implicit = 906,
 };
 
 enum class DeviceAttribute : int {
@@ -45,12 +46,17 @@ enum class PointerAttribute : int {
 enum class JitOption : int { error_log = 5, error_log_size = 6 };
 
 inline constexpr unsigned memory_type_host = 1;
+inline constexpr unsigned memory_type_unified = 4;
+inline constexpr std::uintptr_t per_thread_stream = 2;
 inline constexpr unsigned stream_non_blocking = 1;
 inline constexpr unsigned event_without_timing = 2;
 inline constexpr unsigned attach_global = 1;
 inline constexpr unsigned host_portable_and_mapped = 3;
 inline constexpr unsigned host_read_only = 8;
 inline constexpr unsigned wait_at_least = 0;
+inline constexpr unsigned wait_for_external_event = 1;
+inline constexpr unsigned destroy_without_sync = 1;
+inline constexpr unsigned move_user_object = 1;
 inline constexpr int input_ptx = 1;
 inline constexpr int capture_status_none = 0;
 inline constexpr int capture_mode_relaxed = 2;
@@ -64,6 +70,7 @@ using CUgraphNode = struct CUgraphNode_st*;
 using CUlinkState = struct CUlinkState_st*;
 using CUmodule = struct CUmod_st*;
 using CUstream = struct CUstream_st*;
+using CUuserObject = struct CUuserObject_st*;
 
 /// `CUDA_KERNEL_NODE_PARAMS_v1`.
 struct KernelNode {
@@ -73,6 +80,21 @@ struct KernelNode {
   unsigned dynamic_bytes = 0;
   void** parameters = nullptr;
   void** extra = nullptr;
+};
+
+/// `CUDA_MEMCPY2D_v2`.
+struct Rectangle {
+  struct Side {
+    std::size_t x = 0;
+    std::size_t y = 0;
+    unsigned memory_type = memory_type_unified;
+    const void* on_host = nullptr;
+    const void* address = nullptr;
+    void* array = nullptr;
+    std::size_t pitch = 0;
+  } from, to;
+  std::size_t width = 0;
+  std::size_t height = 0;
 };
 
 // Name, suffix of the symbol, parameters. A `CUdeviceptr` is passed exactly as a pointer is.
@@ -100,6 +122,7 @@ struct KernelNode {
   X(cuMemFreeHost, "", void*)                                                                      \
   X(cuPointerGetAttributes, "", unsigned, const PointerAttribute*, void**, const void*)            \
   X(cuMemcpyAsync, "", void*, const void*, std::size_t, CUstream)                                  \
+  X(cuMemcpy2DAsync, "_v2", const Rectangle*, CUstream)                                            \
   X(cuMemsetD8Async, "", void*, std::uint8_t, std::size_t, CUstream)                               \
   X(cuMemsetD16Async, "", void*, std::uint16_t, std::size_t, CUstream)                             \
   X(cuMemsetD32Async, "", void*, std::uint32_t, std::size_t, CUstream)                             \
@@ -108,6 +131,10 @@ struct KernelNode {
   X(cuStreamGetCtx, "", CUstream, CUcontext*)                                                      \
   X(cuStreamQuery, "", CUstream)                                                                   \
   X(cuStreamIsCapturing, "", CUstream, int*)                                                       \
+  X(cuStreamGetCaptureInfo, "_v2", CUstream, int*, std::uint64_t*, CUgraph*, const CUgraphNode**,  \
+    std::size_t*)                                                                                  \
+  X(cuUserObjectCreate, "", CUuserObject*, void*, void (*)(void*), unsigned, unsigned)             \
+  X(cuGraphRetainUserObject, "", CUgraph, CUuserObject, unsigned, unsigned)                        \
   X(cuThreadExchangeStreamCaptureMode, "", int*)                                                   \
   X(cuStreamWaitEvent, "", CUstream, CUevent, unsigned)                                            \
   X(cuStreamWaitValue32, "_v2", CUstream, void*, std::uint32_t, unsigned)                          \

@@ -3,31 +3,8 @@
 #include "backends/cuda/tuning.hpp"
 
 namespace specfold::backend::cuda {
-namespace {
-
-/// Without this, making or destroying a graph would spoil a capture that another library has begun.
-class RelaxedCapture {
-public:
-  RelaxedCapture() { driver.cuThreadExchangeStreamCaptureMode(&mode_); }
-  ~RelaxedCapture() { driver.cuThreadExchangeStreamCaptureMode(&mode_); }
-  RelaxedCapture(const RelaxedCapture&) = delete;
-  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
-
-private:
-  int mode_ = capture_mode_relaxed;
-};
-
-/// A stream that is being captured into someone else's graph takes only plain launches.
-bool runs_commands(CUstream stream) {
-  int status = 0;
-  return driver.cuStreamIsCapturing(stream, &status) == Result::success &&
-         status == capture_status_none;
-}
-
-} // namespace
 
 Launcher::Graph::Graph(const KernelNode& launch) {
-  const RelaxedCapture relaxed;
   const bool made =
       driver.cuGraphCreate(&graph_, 0) == Result::success &&
       driver.cuGraphAddKernelNode(&node_, graph_, nullptr, 0, &launch) == Result::success &&
@@ -36,7 +13,6 @@ Launcher::Graph::Graph(const KernelNode& launch) {
 }
 
 Launcher::Graph::~Graph() {
-  const RelaxedCapture relaxed;
   if (executable_ != nullptr) driver.cuGraphExecDestroy(executable_);
   if (graph_ != nullptr) driver.cuGraphDestroy(graph_);
 }
@@ -63,7 +39,7 @@ Launcher::Seat* Launcher::seat_of(const Destination& destination) {
 
 Result Launcher::launch(const KernelNode& launch, const Destination& destination) {
   CUstream stream = destination.stream;
-  Seat* seat = destination.takes_graphs && runs_commands(stream) ? seat_of(destination) : nullptr;
+  Seat* seat = destination.takes_graphs ? seat_of(destination) : nullptr;
   if (seat != nullptr && !seat->graph && seat->plain_launches++ == tuning::launches_before_graph)
     seat->graph.emplace(launch);
   if (seat != nullptr && seat->graph && seat->graph->launch(launch, stream)) return Result::success;

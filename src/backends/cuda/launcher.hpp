@@ -12,12 +12,12 @@ struct Destination : std::enable_shared_from_this<Destination> {
   Destination(CUstream stream, bool takes_graphs) : stream(stream), takes_graphs(takes_graphs) {}
 
   CUstream stream;
-  bool takes_graphs;
+  bool takes_graphs; ///< Not while the stream is being captured into someone else's.
 };
 
 /// Launches one function. The driver takes half as long to update and launch a graph of one node as
 /// to launch the function itself, so a queue that keeps coming back gets such a graph.
-/// Safe from any thread, with the context current.
+/// Safe from any thread, within a `Context::Scope`.
 class Launcher {
 public:
   Result launch(const KernelNode& launch, const Destination& destination);

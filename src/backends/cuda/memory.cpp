@@ -21,20 +21,26 @@ std::size_t block_size(std::size_t bytes) {
 
 } // namespace
 
+std::optional<MemoryPool::Block> MemoryPool::take_spare(const Block& like, bool was_lent) {
+  const std::scoped_lock lock(mutex_);
+  const auto spare = std::ranges::find_if(spares_, [&](const Block& candidate) {
+    return candidate.bytes == like.bytes && candidate.kind == like.kind &&
+           candidate.was_lent == was_lent;
+  });
+  if (spare == spares_.end()) return std::nullopt;
+  const Block block = *spare;
+  spares_.erase(spare);
+  spare_bytes_ -= block.bytes;
+  return block;
+}
+
 void* MemoryPool::allocate(std::size_t bytes, MemoryKind kind) {
   Block block{nullptr, block_size(bytes), kind};
-  {
-    const std::scoped_lock lock(mutex_);
-    const auto spare = std::ranges::find_if(spares_, [&](const Block& candidate) {
-      return candidate.bytes == block.bytes && candidate.kind == kind;
-    });
-    if (spare != spares_.end()) {
-      block = *spare;
-      spares_.erase(spare);
-      spare_bytes_ -= block.bytes;
-      return block.address;
-    }
-  }
+  if (const std::optional<Block> spare = take_spare(block, false)) return spare->address;
+  // Freeing waits for the whole device, so a lent block stays while kernels of ours may be running.
+  if (!context_.may_be_running_kernels())
+    if (const std::optional<Block> spare = take_spare(block, true)) give_to_driver(*spare);
+
   Result result = ask_driver(block);
   if (result == Result::out_of_memory) {
     trim(0);
@@ -48,12 +54,20 @@ void* MemoryPool::allocate(std::size_t bytes, MemoryKind kind) {
 void MemoryPool::release(void* address, std::size_t bytes, MemoryKind kind) noexcept {
   {
     const std::scoped_lock lock(mutex_);
-    const Block block{address, block_size(bytes), kind};
+    const auto first = lent_.lower_bound(address);
+    const auto last = lent_.lower_bound(static_cast<std::byte*>(address) + bytes);
+    const Block block{address, block_size(bytes), kind, first != last};
+    lent_.erase(first, last);
     // One that is too large to keep goes first, and takes no other with it.
     spares_.insert(block.bytes > max_spare_bytes_ ? spares_.end() : spares_.begin(), block);
     spare_bytes_ += block.bytes;
   }
   trim(max_spare_bytes_);
+}
+
+void MemoryPool::lend(const void* address) {
+  const std::scoped_lock lock(mutex_);
+  lent_.insert(address);
 }
 
 std::shared_ptr<std::byte> MemoryPool::pinned(std::size_t bytes) {
@@ -88,10 +102,12 @@ void MemoryPool::trim(std::size_t max_bytes) noexcept {
       surplus.splice(surplus.end(), spares_, std::prev(spares_.end()));
     }
   }
-  for (const Block& block : surplus) {
-    const Context::Scope scope(context_);
-    (block.kind == MemoryKind::host ? driver.cuMemFreeHost : driver.cuMemFree)(block.address);
-  }
+  for (const Block& block : surplus) give_to_driver(block);
+}
+
+void MemoryPool::give_to_driver(const Block& block) noexcept {
+  const Context::Scope scope(context_);
+  (block.kind == MemoryKind::host ? driver.cuMemFreeHost : driver.cuMemFree)(block.address);
 }
 
 std::optional<MemoryKind> classify(Context& context, unsigned ordinal, const void* address) {

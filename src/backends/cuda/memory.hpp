@@ -6,6 +6,7 @@
 
 #include <list>
 #include <optional>
+#include <set>
 
 namespace specfold::backend::cuda {
 
@@ -18,6 +19,8 @@ public:
 
   void* allocate(std::size_t bytes, MemoryKind kind);
   void release(void* address, std::size_t bytes, MemoryKind kind) noexcept;
+  /// The block that holds `address` will go back to the driver, which waits for others' work on it.
+  void lend(const void* address);
 
   /// Zeroed host memory that the device can reach.
   std::shared_ptr<std::byte> pinned(std::size_t bytes);
@@ -27,9 +30,12 @@ private:
     void* address;
     std::size_t bytes;
     MemoryKind kind;
+    bool was_lent = false;
   };
 
+  std::optional<Block> take_spare(const Block& like, bool was_lent);
   Result ask_driver(Block& block);
+  void give_to_driver(const Block& block) noexcept;
   void trim(std::size_t max_bytes) noexcept;
 
   Context& context_;
@@ -37,6 +43,7 @@ private:
   ForkSafeMutex mutex_;
   std::list<Block> spares_; ///< The most recently freed first.
   std::size_t spare_bytes_ = 0;
+  std::set<const void*> lent_;
 };
 
 /// Nothing when kernels on the GPU with this ordinal cannot reach `address`.

@@ -1,131 +1,209 @@
 #include "backends/cuda/queue.hpp"
 
+#include "backends/cuda/capture.hpp"
+#include "backends/cuda/copy.hpp"
+#include "backends/cuda/event.hpp"
 #include "backends/cuda/executable.hpp"
-#include "backends/cuda/timeline.hpp"
+#include "support/clock.hpp"
 #include "support/fail.hpp"
-#include "support/threads.hpp"
 
 #include <cstdio>
+#include <utility>
 
 namespace specfold::backend::cuda {
 namespace {
 
 using codegen::nvptx::FailedAssertion;
-using Verdict = Timeline::Verdict;
 
-struct CudaEvent final : Event {
-  bool wait(Timeout timeout) override {
-    if (!timeline->wait(serial, timeout)) return false;
-    if (verdict) verdict();
-    return true;
-  }
+/// The driver blocks once a stream holds about a thousand entries, and a command may be three.
+constexpr unsigned commands_per_milestone = 64;
+constexpr std::size_t max_milestones = 4;
+/// An idle stream copies this much pageable memory in about the time that a thread takes to wake.
+constexpr std::size_t quick_copy_bytes = std::size_t{1} << 20;
 
-  EventTimes times() override {
-    std::call_once(measured, [&] { span = clock->measure(span.submitted, start, end); });
-    return span;
-  }
-
-  bool known_complete() const noexcept override { return timeline->known_complete(serial); }
-
-  std::shared_ptr<Timeline> timeline;
-  Timeline::Serial serial = 0;
-  Verdict verdict;
-
-  // For profiling.
-  DeviceClock* clock = nullptr;
-  Marker start;
-  Marker end;
-  EventTimes span;
-  std::once_flag measured;
-};
-
-class CudaQueue final : public Queue {
+class CudaQueue final : public Queue, SharedStream {
 public:
   CudaQueue(Gpu& gpu, const QueueOptions& options)
       : gpu_(gpu), context_(gpu.context), profiling_(options.profiling),
         timeline_(std::make_shared<Timeline>(context_, options.cuda_stream)),
-        stream_(timeline_->stream()),
-        // A change in the way of launching would show in the times.
-        destination_(std::make_shared<Destination>(stream_, gpu.has_quick_graphs && !profiling_)) {
+        stream_(timeline_->stream()), destination_(std::make_shared<Destination>(stream_, false)) {
     if (profiling_) gpu.clock.calibrate(Timeline(context_, std::nullopt).stream());
   }
 
+  CudaQueue(const CudaQueue&) = delete;
+  CudaQueue& operator=(const CudaQueue&) = delete;
+  ~CudaQueue() override { timeline_->close(); }
+
   EventPtr launch(const Launch& launch) override {
     const auto& executable = static_cast<const CudaExecutable&>(*launch.executable);
-    const std::shared_ptr<CudaEvent> event = submit([&] { return run(executable, launch); });
+    const auto event = submit([&](CudaEvent& event) { run(event, executable, launch); });
     context_.suspect(timeline_.get(), event->serial, executable.name());
     return event;
   }
 
-  EventPtr fill(void* to, std::size_t bytes, std::span<const std::byte> pattern) override {
-    return submit([&] {
-      auto staging = gpu_.filler.fill(static_cast<std::byte*>(to), bytes, pattern, stream_);
-      return staging ? Verdict([staging] {}) : Verdict();
+  EventPtr fill(const Fill& fill) override {
+    return submit([&](CudaEvent& event) {
+      if (auto staging = gpu_.filler.fill(fill.to, fill.bytes, fill.pattern, stream_))
+        event.needs.push_back(std::move(staging));
     });
   }
 
-  EventPtr copy(void* to, const void* from, std::size_t bytes) override {
+  EventPtr copy(const Copy& copy) override {
     // The driver reads pageable memory at once, and what we wait for may have yet to write it.
-    if (!timeline_->known_complete(last_wait_) && !classify(context_, gpu_.ordinal, from))
+    if (!timeline_->known_ended(last_wait_) && !is_captured() && is_pageable(copy.from))
       timeline_->wait(last_wait_, std::nullopt);
-    return submit([&] {
-      context_.check(driver.cuMemcpyAsync(to, from, bytes, stream_), "copy memory");
-      return Verdict();
-    });
+    return submit([&](CudaEvent&) { enqueue_copy(context_, copy, stream_); });
   }
 
   EventPtr mark() override {
-    return submit([] { return Verdict(); });
+    return submit([](CudaEvent&) {});
   }
 
-  void wait_for(const EventPtr& event) override {
-    const auto* native = dynamic_cast<const CudaEvent*>(event.get());
-    last_wait_ = submit([&] { return native ? follow(*native) : follow_foreign(event); })->serial;
+  bool can_follow(const Event& event) override {
+    const auto* cause = dynamic_cast<const CudaEvent*>(&event);
+    if (cause == nullptr) return false;
+    const Context::Scope scope(context_);
+    if (is_capturing(stream_) || !cause->graph.expired()) return true; // The host cannot wait.
+    if (&cause->gpu != &gpu_ || cause->may_fail_alone) return false;
+    return cause->timeline == timeline_ || !is_capturing(cause->timeline->stream());
   }
 
-  bool finish(Timeout timeout) override {
-    // Another library may have put work on the stream, or made it wait for some.
-    if (!timeline_->wait(timeline_->advance(), timeout)) return false;
-    timeline_->report_failure();
-    return true;
+  void follow(const EventPtr& event) override {
+    const auto& cause = static_cast<const CudaEvent&>(*event);
+    if (cause.timeline != timeline_) make_wait([&] { wait_for(cause); });
+  }
+
+  EventPtr crowded() override {
+    if (since_milestone_ >= commands_per_milestone) {
+      since_milestone_ = 0;
+      milestones_.push_back(std::static_pointer_cast<CudaEvent>(tail()));
+      milestones_.back()->single_out();
+    }
+    while (!milestones_.empty() && milestones_.front()->known_ended()) milestones_.pop_front();
+    if (milestones_.size() < max_milestones || is_captured()) return nullptr;
+    return milestones_.front()->wait(std::chrono::nanoseconds::zero()) ? nullptr
+                                                                       : milestones_.front();
+  }
+
+  bool blocks(const Copy& copy, bool is_next) override {
+    if (!is_pageable(copy.to) && !is_pageable(copy.from)) return false;
+    if (is_captured()) return false;
+    return !is_next || copy.rows() * copy.box.width > quick_copy_bytes ||
+           !tail()->wait(std::chrono::nanoseconds::zero());
   }
 
   std::uintptr_t native_handle() const override {
     return reinterpret_cast<std::uintptr_t>(stream_);
   }
 
-private:
-  template <class Command> std::shared_ptr<CudaEvent> submit(const Command& command) {
-    const Context::Scope scope(context_);
-    // The runtime holds one reference. If someone else has kept the event, a wait for it must not
-    // take in the command that comes now.
-    if (latest_.use_count() > 1) timeline_->marker(latest_serial_);
+  SharedStream* shared_stream() override { return this; }
 
-    auto event = std::make_shared<CudaEvent>();
-    if (profiling_) {
-      event->clock = &gpu_.clock;
-      event->span.submitted = DeviceClock::now();
-      event->start = context_.record(stream_, /*timed=*/true);
-    }
-    event->verdict = command();
-    if (profiling_) event->end = context_.record(stream_, /*timed=*/true);
-    event->timeline = timeline_;
-    event->serial = latest_serial_ = timeline_->advance(event->verdict);
-    latest_ = event;
+private:
+  EventPtr tail() override {
+    auto event = std::make_shared<CudaEvent>(gpu_, timeline_);
+    event->serial = timeline_->advance();
     return event;
   }
 
-  Verdict run(const CudaExecutable& executable, const Launch& launch) {
+  /// The stream waits for a word in host memory.
+  std::shared_ptr<void> hold() override {
+    const auto word =
+        std::reinterpret_pointer_cast<std::uint32_t>(gpu_.memory.pinned(sizeof(std::uint32_t)));
+    std::shared_ptr<void> gate(word.get(), [word, generation = process_generation()](void*) {
+      if (generation == process_generation())
+        std::atomic_ref(*word).store(1, std::memory_order_release);
+    });
+    make_wait([&] {
+      if (is_capturing(stream_))
+        fail(errc::invalid, "a command that is captured into a graph cannot wait for the host");
+      context_.check(driver.cuStreamWaitValue32(stream_, word.get(), 1, wait_at_least),
+                     "wait for an event");
+    });
+    next_needs_.push_back(word);
+    return gate;
+  }
+
+  void follow_stream(std::uintptr_t other) override {
+    make_wait([&] { order_streams(context_, reinterpret_cast<CUstream>(other), stream_); });
+  }
+
+  void precede_stream(std::uintptr_t other) override {
+    const Context::Scope scope(context_);
+    auto* waiting = reinterpret_cast<CUstream>(other);
+    timeline_->prepare();
+    if (!is_capturing(waiting) || is_capturing(stream_))
+      order_streams(context_, stream_, waiting);
+    else // A graph cannot wait for work outside it, unless we were to keep an event for ever.
+      timeline_->wait(timeline_->advance(), std::nullopt);
+  }
+
+  bool is_captured() const {
+    const Context::Scope scope(context_);
+    return is_capturing(stream_);
+  }
+
+  bool is_pageable(const void* address) const { return !classify(context_, gpu_.ordinal, address); }
+
+  template <class Enqueue> std::shared_ptr<CudaEvent> submit(const Enqueue& enqueue) {
+    const Context::Scope scope(context_);
+    auto event = std::make_shared<CudaEvent>(gpu_, timeline_);
+    const bool captured = is_capturing(stream_);
+    if (captured) event->graph = capture_.graph_life(context_, stream_);
+    // A change in the way of launching would show in the times.
+    destination_->takes_graphs = gpu_.has_quick_graphs && !profiling_ && !captured;
+
+    timeline_->prepare();
+    const bool timed = profiling_ && !captured;
+    if (timed) {
+      event->span.submitted = host_time();
+      event->start = context_.record(stream_, /*timed=*/true);
+    }
+    enqueue(*event);
+    if (timed) event->end = context_.record(stream_, /*timed=*/true);
+    std::ranges::move(std::exchange(next_needs_, {}), std::back_inserter(event->needs));
+    event->serial = timeline_->advance();
+    ++since_milestone_;
+    return event;
+  }
+
+  template <class Enqueue> void make_wait(const Enqueue& enqueue) {
+    const Context::Scope scope(context_);
+    timeline_->prepare();
+    enqueue();
+    last_wait_ = timeline_->advance();
+    ++since_milestone_;
+  }
+
+  void wait_for(const CudaEvent& cause) {
+    Timeline& other = *cause.timeline;
+    if (!cause.graph.expired() && is_capturing(other.stream()))
+      return order_streams(context_, other.stream(), stream_);
+    const Marker marker = other.marker(cause.serial);
+    if (!marker) return;
+    unsigned flags = 0;
+    if (is_capturing(stream_)) {
+      if (other.wait(cause.serial, std::chrono::nanoseconds::zero())) return;
+      // Every run of the graph waits for the marker, so it must not be used again.
+      flags = wait_for_external_event;
+      next_needs_.push_back(marker);
+    }
+    context_.check(driver.cuStreamWaitEvent(stream_, marker.get(), flags), "wait for an event");
+  }
+
+  void run(CudaEvent& event, const CudaExecutable& executable, const Launch& launch) {
     const codegen::nvptx::Shape& shape = executable.shape();
     const auto record = std::reinterpret_pointer_cast<FailedAssertion>(
         shape.asserts ? gpu_.memory.pinned(sizeof(FailedAssertion)) : nullptr);
     executable.launch(launch, record.get(), *destination_);
-    if (!shape.asserts && !shape.prints) return {};
+    if (!shape.asserts && !shape.prints) return;
 
-    const Marker printed = shape.prints ? context_.record(stream_) : nullptr;
-    return [record, printed, name = executable.name()] {
+    const bool flushes = shape.prints && event.graph.expired();
+    const Marker printed = flushes ? context_.record(stream_) : nullptr;
+    event.may_fail_alone = shape.asserts;
+    event.verdict = [&context = context_, record, printed, name = executable.name()] {
       // The driver passes a kernel's output on to stdout only in a call that blocks.
       if (printed) {
+        const Context::Scope scope(context);
         driver.cuEventSynchronize(printed.get());
         std::fflush(stdout);
       }
@@ -135,41 +213,17 @@ private:
     };
   }
 
-  Verdict follow(const CudaEvent& event) {
-    if (const Marker marker = event.timeline->marker(event.serial))
-      context_.check(driver.cuStreamWaitEvent(stream_, marker.get(), 0), "wait for an event");
-    return event.verdict;
-  }
-
-  /// The stream waits for a word that a thread of ours sets. A host callback could deadlock, since
-  /// the driver runs those of all streams on one thread.
-  Verdict follow_foreign(const EventPtr& event) {
-    auto verdict = [event] { event->wait(std::nullopt); };
-    if (event->known_complete()) return verdict;
-
-    const auto gate =
-        std::reinterpret_pointer_cast<std::uint32_t>(gpu_.memory.pinned(sizeof(std::uint32_t)));
-    start_thread("specfold-gate", [verdict, gate] {
-      try {
-        verdict();
-      } catch (const Error&) { // NOLINT(bugprone-empty-catch): the queue asks again.
-      }
-      std::atomic_ref(*gate).store(1, std::memory_order_release);
-    });
-    context_.check(driver.cuStreamWaitValue32(stream_, gate.get(), 1, wait_at_least),
-                   "wait for an event");
-    return [verdict, gate] { verdict(); };
-  }
-
   Gpu& gpu_;
   Context& context_;
   const bool profiling_;
   const std::shared_ptr<Timeline> timeline_;
   CUstream stream_;
-  const std::shared_ptr<const Destination> destination_;
-  std::weak_ptr<CudaEvent> latest_;
-  Timeline::Serial latest_serial_ = 0;
+  const std::shared_ptr<Destination> destination_;
+  Capture capture_;
+  std::vector<std::shared_ptr<void>> next_needs_; ///< What the waits before the next command read.
   Timeline::Serial last_wait_ = 0;
+  std::deque<std::shared_ptr<CudaEvent>> milestones_;
+  unsigned since_milestone_ = 0;
 };
 
 } // namespace

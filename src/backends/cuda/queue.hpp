@@ -3,6 +3,7 @@
 #include "backends/backend.hpp"
 #include "backends/cuda/clock.hpp"
 #include "backends/cuda/fill.hpp"
+#include "backends/cuda/watcher.hpp"
 
 namespace specfold::backend::cuda {
 
@@ -18,6 +19,7 @@ struct Gpu {
   MemoryPool memory;
   Filler filler;
   DeviceClock clock;
+  Watcher watcher;
 };
 
 std::unique_ptr<Queue> make_queue(Gpu& gpu, const QueueOptions& options);

@@ -18,14 +18,14 @@ namespace specfold::backend::opencl {
 // clang-format off
 #define SPECFOLD_OPENCL_FUNCTIONS(X)                                                               \
   X(BuildProgram) X(CreateCommandQueueWithProperties) X(CreateContext) X(CreateKernel)             \
-  X(CreateProgramWithBinary) X(CreateProgramWithIL) X(CreateUserEvent)                             \
+  X(CreateProgramWithBinary) X(CreateProgramWithIL)                                                \
   X(EnqueueBarrierWithWaitList) X(EnqueueMarkerWithWaitList) X(EnqueueNDRangeKernel)               \
   X(EnqueueSVMMemFill) X(EnqueueSVMMemcpy) X(Finish) X(Flush) X(GetDeviceIDs) X(GetDeviceInfo)     \
   X(GetEventInfo) X(GetEventProfilingInfo) X(GetExtensionFunctionAddressForPlatform)               \
   X(GetKernelSubGroupInfo) X(GetKernelWorkGroupInfo) X(GetPlatformIDs) X(GetPlatformInfo)          \
   X(GetProgramBuildInfo) X(GetProgramInfo) X(ReleaseCommandQueue) X(ReleaseContext)                \
   X(ReleaseEvent) X(ReleaseKernel) X(ReleaseProgram) X(SVMAlloc) X(SVMFree) X(SetKernelArg)        \
-  X(SetKernelArgSVMPointer) X(SetKernelExecInfo) X(SetUserEventStatus) X(WaitForEvents)
+  X(SetKernelArgSVMPointer) X(SetKernelExecInfo) X(SetEventCallback) X(WaitForEvents)
 // clang-format on
 
 struct Functions {

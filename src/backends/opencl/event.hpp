@@ -8,14 +8,17 @@
 namespace specfold::backend::opencl {
 
 /// One of our commands, which may be several of the driver's.
-class OpenclEvent final : public Event {
+class OpenclEvent final : public Event, public std::enable_shared_from_this<OpenclEvent> {
 public:
   explicit OpenclEvent(cl_context context) : context(context) {}
   ~OpenclEvent() override;
 
   bool wait(Timeout timeout) override;
+  bool known_ended() const noexcept override { return state_ <= CL_COMPLETE; }
+  bool started() override;
+  void notify(std::function<void()> listener) override;
+  std::exception_ptr failure() override;
   EventTimes times() override;
-  bool known_complete() const noexcept override { return succeeded_; }
 
   /// Takes over the event of the driver's next command.
   void append(cl_event part);
@@ -28,7 +31,7 @@ public:
 private:
   Owned<cl_event> first_;
   Owned<cl_event> last_;
-  std::atomic<bool> succeeded_;
+  std::atomic<cl_int> state_ = CL_QUEUED; ///< Set when the command is seen to have ended.
   unsigned generation_ = process_generation();
 };
 

@@ -1,7 +1,5 @@
 #include "backends/opencl/progress.hpp"
 
-#include "specfold/error.hpp"
-
 #include <unistd.h>
 
 #include <cstdlib>
@@ -27,7 +25,7 @@ public:
     if (generation_ != process_generation()) return;
     const std::scoped_lock lock(mutex_);
     for (const auto& weak : queues_)
-      if (const std::shared_ptr<Progress> queue = weak.lock()) queue->drain(std::nullopt);
+      if (const std::shared_ptr<Progress> queue = weak.lock()) queue->drain();
   }
 
 private:
@@ -62,30 +60,11 @@ void Progress::submitted(EventPtr event) {
   last_ = std::move(event);
 }
 
-void Progress::failed(std::exception_ptr failure) {
-  const std::scoped_lock lock(mutex_);
-  if (!failure_) failure_ = std::move(failure);
-}
-
-bool Progress::drain(Timeout timeout) {
+void Progress::drain() {
   std::unique_lock lock(mutex_);
   const EventPtr last = last_;
   lock.unlock();
-  try {
-    if (last && !last->wait(timeout)) return false;
-  } catch (const Error&) {
-    failed(std::current_exception());
-  }
-  lock.lock();
-  if (last_ == last) last_ = nullptr;
-  return true;
-}
-
-bool Progress::finish(Timeout timeout) {
-  if (!drain(timeout)) return false;
-  const std::scoped_lock lock(mutex_);
-  if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
-  return true;
+  if (last) last->wait(std::nullopt);
 }
 
 } // namespace specfold::backend::opencl

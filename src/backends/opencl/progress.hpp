@@ -11,17 +11,12 @@ public:
   static std::shared_ptr<Progress> create();
 
   void submitted(EventPtr event);
-  void failed(std::exception_ptr failure);
-
-  /// Waits for the commands so far, and keeps any failure. False when the time ran out.
-  bool drain(Timeout timeout);
-  /// As `Queue::finish`.
-  bool finish(Timeout timeout);
+  /// Waits for the commands so far.
+  void drain();
 
 private:
   std::mutex mutex_;
   EventPtr last_;
-  std::exception_ptr failure_;
 };
 
 } // namespace specfold::backend::opencl

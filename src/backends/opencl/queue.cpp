@@ -3,7 +3,6 @@
 #include "backends/opencl/event.hpp"
 #include "backends/opencl/executable.hpp"
 #include "backends/opencl/progress.hpp"
-#include "support/threads.hpp"
 
 #include <bit>
 #include <utility>
@@ -31,21 +30,23 @@ public:
         [&](OpenclEvent& event) { event.append(executable.enqueue(handle_.get(), launch)); });
   }
 
-  EventPtr fill(void* to, std::size_t bytes, std::span<const std::byte> pattern) override {
-    const bool native = std::has_single_bit(pattern.size()) &&
-                        pattern.size() <= max_native_pattern &&
-                        reinterpret_cast<std::uintptr_t>(to) % pattern.size() == 0;
+  EventPtr fill(const Fill& fill) override {
+    const bool native = std::has_single_bit(fill.pattern.size()) &&
+                        fill.pattern.size() <= max_native_pattern &&
+                        reinterpret_cast<std::uintptr_t>(fill.to) % fill.pattern.size() == 0;
     return submit([&](OpenclEvent& event) {
       if (native)
-        fill_natively(event, static_cast<std::byte*>(to), bytes, pattern);
+        fill_natively(event, fill.to, fill.bytes, fill.pattern);
       else
-        fill_by_doubling(event, static_cast<std::byte*>(to), bytes, pattern);
+        fill_by_doubling(event, fill.to, fill.bytes, fill.pattern);
     });
   }
 
-  EventPtr copy(void* to, const void* from, std::size_t bytes) override {
+  /// OpenCL has rectangular copies only for buffers, which have no addresses.
+  EventPtr copy(const Copy& rows) override {
     return submit([&](OpenclEvent& event) {
-      copy(event, static_cast<std::byte*>(to), static_cast<const std::byte*>(from), bytes);
+      for (std::size_t row = 0; row < rows.rows(); ++row)
+        copy(event, rows.row_to(row), rows.row_from(row), rows.box.width);
     });
   }
 
@@ -57,17 +58,15 @@ public:
     });
   }
 
-  void wait_for(const EventPtr& event) override {
-    const auto* own = dynamic_cast<const OpenclEvent*>(event.get());
-    if (own != nullptr && own->context == context_.handle.get())
-      hold_back(own->last());
-    else if (event->known_complete())
-      await_foreign(*event, *progress_);
-    else
-      follow(event);
+  bool can_follow(const Event& event) override {
+    const auto* own = dynamic_cast<const OpenclEvent*>(&event);
+    return own != nullptr && own->context == context_.handle.get();
   }
 
-  bool finish(Timeout timeout) override { return progress_->finish(timeout); }
+  void follow(const EventPtr& event) override {
+    cl_event until = static_cast<const OpenclEvent&>(*event).last();
+    check(cl().EnqueueBarrierWithWaitList(handle_.get(), 1, &until, nullptr), "wait for an event");
+  }
 
   std::uintptr_t native_handle() const override {
     return reinterpret_cast<std::uintptr_t>(handle_.get());
@@ -118,29 +117,6 @@ private:
     copy(event, to, seed.data(), seed.size());
     for (std::size_t done = seed.size(); done < bytes; done *= 2)
       copy(event, to + done, to, std::min(done, bytes - done));
-  }
-
-  void hold_back(cl_event until) {
-    check(cl().EnqueueBarrierWithWaitList(handle_.get(), 1, &until, nullptr), "wait for an event");
-  }
-
-  static void await_foreign(Event& event, Progress& progress) {
-    try {
-      event.wait(std::nullopt);
-    } catch (...) {
-      progress.failed(std::current_exception());
-    }
-  }
-
-  /// The gate opens even after a failure: what a driver does behind a failed event is undefined.
-  void follow(EventPtr event) {
-    const std::shared_ptr<std::remove_pointer_t<cl_event>> gate(
-        create("create an event", cl().CreateUserEvent, context_.handle.get()), Release());
-    start_thread("specfold-wait", [gate, event = std::move(event), progress = progress_] {
-      await_foreign(*event, *progress);
-      cl().SetUserEventStatus(gate.get(), CL_COMPLETE);
-    });
-    hold_back(gate.get());
   }
 
   const Context& context_;

@@ -1,130 +1,158 @@
 #include "runtime/commands/in_flight.hpp"
 
 #include "program/convert.hpp"
-#include "specfold/error.hpp"
+#include "runtime/commands/tuning.hpp"
+#include "runtime/memory/allocation.hpp"
 
 #include <algorithm>
+#include <list>
+#include <utility>
 
 namespace specfold::runtime {
 namespace {
 
-using namespace std::chrono_literals;
+/// What commands in other libraries' CUDA graphs use. A graph may run at any time while it lives.
+struct Recordings {
+  struct Entry {
+    std::weak_ptr<const void> recording;
+    std::vector<std::shared_ptr<const void>> objects;
+  };
 
-// Asking a driver what has finished costs as much as a launch. So it is done once in 64 commands,
-// and sooner when they hold much memory.
-constexpr std::size_t weight_between_trims = std::size_t{64} << 20;
-constexpr std::size_t weight_of_command = weight_between_trims / 64;
-constexpr std::size_t max_commands = 16384;
+  void keep(const std::shared_ptr<const void>& recording, std::shared_ptr<const void> object) {
+    const std::scoped_lock lock(mutex);
+    if (entries.empty() || entries.back().recording.lock() != recording)
+      entries.push_back({recording, {}});
+    entries.back().objects.push_back(std::move(object));
+    any = true;
+  }
 
-struct Registry {
+  std::atomic<bool> any;
   ForkSafeMutex mutex;
-  std::vector<std::weak_ptr<InFlight>> queues;
+  std::list<Entry> entries;
 };
 
-Registry& registry = *new Registry;
+Recordings& recordings = *new Recordings;
 
 } // namespace
 
-std::shared_ptr<InFlight> InFlight::create(Device device, bool profiling) {
-  std::shared_ptr<InFlight> created(new InFlight(std::move(device), profiling));
-  const std::scoped_lock lock(registry.mutex);
-  std::erase_if(registry.queues, [](const auto& queue) { return queue.expired(); });
-  registry.queues.push_back(created);
-  return created;
-}
-
-void InFlight::drain_all(const Device& device) {
-  std::unique_lock lock(registry.mutex);
-  const std::vector<std::weak_ptr<InFlight>> queues = registry.queues;
-  lock.unlock();
-  for (const auto& weak : queues) {
-    const std::shared_ptr<InFlight> queue = weak.lock();
-    if (!queue || queue->device() != device) continue;
-    const Serial count = queue->recorded();
-    if (queue->completes(count, std::nullopt)) queue->release(count);
+void InFlight::release_recordings() {
+  if (!recordings.any.load(std::memory_order_relaxed)) return;
+  std::list<Recordings::Entry> gone; // Destroyed after the lock is.
+  const std::scoped_lock lock(recordings.mutex);
+  for (auto next = recordings.entries.begin(); next != recordings.entries.end();) {
+    const auto entry = next++;
+    if (entry->recording.expired()) gone.splice(gone.end(), recordings.entries, entry);
   }
+  recordings.any = !recordings.entries.empty();
 }
 
-bool InFlight::record(const backend::EventPtr& event, std::shared_ptr<const void> kernel,
-                      std::span<const Value> arguments) {
+void InFlight::record(const CommandPtr& command, Uses uses) {
+  const backend::EventPtr event = command->event();
+  const std::shared_ptr<const void> recording = event ? event->recording() : nullptr;
+  if (recording) recordings.keep(recording, event);
+
   const std::scoped_lock lock(mutex_);
-  const Serial serial = recorded_.load(std::memory_order_relaxed);
-  events_.push_back(event);
-  recorded_.store(serial + 1, std::memory_order_release);
-  weight_since_trim_ += weight_of_command;
-  if (kernel) held_.push_back({serial, std::move(kernel)});
-  for (const Value& argument : arguments) {
-    program::for_each_leaf(argument, [&](const Value& leaf) {
+  command->origin = shared_from_this();
+  command->serial = recorded_.load(std::memory_order_relaxed) + 1;
+  commands_.push_back(command);
+  recorded_.store(command->serial, std::memory_order_release);
+
+  const auto hold = [&](std::shared_ptr<const void> object) {
+    if (recording)
+      recordings.keep(recording, std::move(object));
+    else
+      held_.push_back({command->serial, std::move(object)});
+  };
+  if (uses.kernel) hold(std::move(uses.kernel));
+  weight_since_trim_ += tuning::bytes_between_trims / tuning::commands_between_trims;
+  for (const Value& value : uses.values) {
+    program::for_each_leaf(value, [&](const Value& leaf) {
       if (const auto* memory = std::get_if<Memory>(&leaf.held())) {
-        held_.push_back({serial, Access::impl(*memory)});
+        hold(Access::impl(*memory));
         weight_since_trim_ += memory->size();
       }
     });
   }
-  if (weight_since_trim_ < weight_between_trims || events_.size() == 1) return false;
+  if (weight_since_trim_ < tuning::bytes_between_trims || commands_.size() == 1) return;
   weight_since_trim_ = 0;
-  return true;
+  trim_due_.store(true, std::memory_order_relaxed);
 }
 
-void InFlight::release(Serial count) {
-  while (released_.load(std::memory_order_acquire) < count) {
+CommandPtr InFlight::last() const {
+  if (size() == 0) return nullptr;
+  const std::scoped_lock lock(mutex_);
+  return commands_.empty() ? nullptr : commands_.back();
+}
+
+CommandPtr InFlight::at(Serial serial) const {
+  const std::scoped_lock lock(mutex_);
+  return serial <= released_ ? nullptr : commands_[serial - 1 - released_];
+}
+
+void InFlight::release_through(Serial serial) {
+  while (released_.load(std::memory_order_acquire) < serial) {
     std::array<std::shared_ptr<const void>, 16> batch; // Destroyed after the lock is.
     const std::scoped_lock lock(mutex_);
-    const auto due = [&] { return !held_.empty() && held_.front().command < count; };
+    const auto due = [&] { return !held_.empty() && held_.front().command <= serial; };
     for (std::size_t i = 0; i < batch.size() && due(); ++i) {
       batch[i] = std::move(held_.front().object);
       held_.pop_front();
     }
     if (due()) continue;
-    for (; released_ < count; ++released_) events_.pop_front();
-  }
-}
 
-void InFlight::release_through(const backend::Event& event) {
-  if (released_.load(std::memory_order_acquire) == recorded()) return;
-  // Searching from both ends finds the usual cases, the oldest and the newest, at once.
-  constexpr std::size_t reach = 8;
-  Serial count = 0;
-  {
-    const std::scoped_lock lock(mutex_);
-    for (std::size_t i = 0; i < std::min(reach, events_.size()); ++i) {
-      if (events_[i].get() == &event) count = released_ + i + 1;
-      if (events_[events_.size() - 1 - i].get() == &event) count = recorded_ - i;
+    Serial released = released_.load(std::memory_order_relaxed);
+    for (; released < serial; ++released, commands_.pop_front()) {
+      // A driver need not have been asked about each one.
+      const Command& command = *commands_.front();
+      std::exception_ptr failure = command.has_ended() ? command.failure() : nullptr;
+      if (failure && !failed_.exchange(true)) failure_ = std::move(failure);
     }
-  }
-  if (count != 0)
-    release(count);
-  else
-    trim();
-}
-
-bool InFlight::completes(Serial count, backend::Timeout timeout) {
-  std::unique_lock lock(mutex_);
-  if (count <= released_) return true;
-  const backend::EventPtr event = events_[count - 1 - released_];
-  lock.unlock();
-  try {
-    return event->wait(timeout);
-  } catch (const Error&) {
-    return true; // The queue reports it.
+    released_.store(released, std::memory_order_release);
   }
 }
 
 void InFlight::trim() {
-  Serial complete = released_;
-  Serial most = recorded();
-  if (most - complete > max_commands) {
-    complete = most - (max_commands / 2);
-    completes(complete, std::nullopt);
-  }
+  Serial ended = released_;
+  Serial most = recorded_;
   // The oldest is asked first: when the device is the slower side, that is the only question.
-  for (Serial probe = complete + 1; complete < most; probe = most - ((most - complete) / 2)) {
-    if (completes(probe, 0ns))
-      complete = probe;
+  for (Serial probe = ended + 1; ended < most; probe = most - ((most - ended) / 2)) {
+    const CommandPtr command = at(probe);
+    if (!command || command->has_ended())
+      ended = probe;
     else
       most = probe - 1;
   }
-  release(complete);
+  release_through(ended);
+}
+
+void InFlight::trim_and_pace() {
+  trim_due_.store(false, std::memory_order_relaxed);
+  const Serial before = released_;
+  trim(); // Only a device that is making progress is worth a pause.
+  if (size() <= tuning::commands_ahead || released_ == before) return;
+  if (const CommandPtr halfway = at(recorded_ - (tuning::commands_ahead / 2))) {
+    try {
+      halfway->wait(Deadline::after(tuning::pause));
+    } catch (const Error&) { // NOLINT(bugprone-empty-catch): the stream is being captured.
+    }
+  }
+}
+
+std::exception_ptr InFlight::take_failure() {
+  if (!failed_) return nullptr;
+  const std::scoped_lock lock(mutex_);
+  failed_ = false;
+  return std::exchange(failure_, nullptr);
+}
+
+void check_usable(const Command& command) {
+  if (command.is_submitted() && command.origin) backend_of(command.origin->device());
+}
+
+bool wait_and_release(const Command& command, const Deadline& deadline) {
+  if (!command.wait(deadline)) return false;
+  if (command.origin) command.origin->release_through(command.serial);
+  return true;
 }
 
 } // namespace specfold::runtime

@@ -1,58 +1,81 @@
 #pragma once
 
 #include "runtime/access.hpp"
+#include "runtime/commands/command.hpp"
 
-#include <atomic>
 #include <deque>
 
 namespace specfold::runtime {
 
-/// Keeps alive what the unfinished commands of one queue use. It lets go only on a caller's thread
-/// and with no lock held, because the owner of wrapped memory may run any code.
-class InFlight {
+/// What a command needs until it ends.
+struct Uses {
+  std::span<const Value> values{}; ///< The memory among them.
+  std::shared_ptr<const void> kernel{};
+};
+
+/// Keeps alive what the unfinished commands of one lane use, and remembers their failures. It lets
+/// go only on a caller's thread and with no lock held, because the owner of wrapped memory may run
+/// any code. Safe from any thread.
+class InFlight : public std::enable_shared_from_this<InFlight> {
 public:
   /// Counts the commands that have been recorded.
   using Serial = std::uint64_t;
 
-  static std::shared_ptr<InFlight> create(Device device, bool profiling);
-  /// Waits for the commands of every queue of `device`, and lets go.
-  static void drain_all(const Device& device);
+  explicit InFlight(Device device) : device_(std::move(device)) {}
 
   const Device& device() const { return device_; }
-  bool profiling() const { return profiling_; }
 
-  /// Commands are recorded in the queue's order. Returns whether it is time to `trim`.
-  bool record(const backend::EventPtr& event, std::shared_ptr<const void> kernel,
-              std::span<const Value> arguments);
+  /// Commands are recorded in the order in which they end.
+  void record(const CommandPtr& command, Uses uses);
   Serial recorded() const { return recorded_.load(std::memory_order_acquire); }
+  std::size_t size() const {
+    const Serial released = released_;
+    return recorded_ - released;
+  }
+  /// Null when there is none.
+  CommandPtr last() const;
 
-  /// The first `count` commands are complete.
-  void release(Serial count);
-  /// `event`, and so every command before it, is complete.
-  void release_through(const backend::Event& event);
-  /// Lets go of what is complete, and waits if the caller has run too far ahead of the device.
+  /// The commands up to this one have ended.
+  void release_through(Serial serial);
+  /// Lets go of whatever has ended.
   void trim();
+  /// For a caller that has queued a command: trims if it is time, and pauses one that is far ahead.
+  void keep_up() {
+    if (trim_due_.load(std::memory_order_relaxed)) trim_and_pace();
+  }
+
+  /// The first among the commands released since the last call.
+  std::exception_ptr take_failure();
+
+  /// Lets go of what recorded commands used, if their recordings are gone.
+  static void release_recordings();
 
 private:
-  InFlight(Device device, bool profiling) : device_(std::move(device)), profiling_(profiling) {}
-
-  /// Whether the first `count` commands complete in time.
-  bool completes(Serial count, backend::Timeout timeout);
-
   struct Held {
     Serial command;
     std::shared_ptr<const void> object;
   };
 
-  const Device device_;
-  const bool profiling_;
+  CommandPtr at(Serial serial) const;
+  void trim_and_pace();
 
-  ForkSafeMutex mutex_;
-  std::deque<backend::EventPtr> events_; ///< Of the commands from `released_` on.
+  const Device device_;
+  std::atomic<Serial> recorded_ = 0;
+  std::atomic<Serial> released_ = 0;
+  std::atomic<bool> trim_due_;
+  std::atomic<bool> failed_;
+
+  mutable ForkSafeMutex mutex_;
+  std::deque<CommandPtr> commands_;
   std::deque<Held> held_;
-  std::atomic<Serial> recorded_;
-  std::atomic<Serial> released_;
   std::size_t weight_since_trim_ = 0;
+  std::exception_ptr failure_;
 };
+
+/// Throws `errc::runtime` in a forked child that cannot use the command's device.
+void check_usable(const Command& command);
+
+/// Whether the command ended in time. If so, lets go of what it and those before it used.
+bool wait_and_release(const Command& command, const Deadline& deadline);
 
 } // namespace specfold::runtime

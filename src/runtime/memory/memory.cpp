@@ -1,5 +1,5 @@
 #include "runtime/access.hpp"
-#include "runtime/commands/in_flight.hpp"
+#include "runtime/commands/schedule.hpp"
 #include "runtime/memory/table.hpp"
 #include "support/fail.hpp"
 
@@ -24,7 +24,7 @@ void* allocate_or_reclaim(const Device& device, std::size_t bytes, MemoryKind ki
     if (error.code() != errc::memory_allocation) throw;
   }
   // Commands in flight may be all that keeps some memory alive.
-  runtime::InFlight::drain_all(device);
+  runtime::Schedule::drain_all(device);
   return backend_of(device).allocate(bytes, kind);
 }
 
@@ -80,6 +80,11 @@ void* Memory::detach() const {
 void Memory::free(const void* start) {
   if (!AllocationTable::instance().take(reinterpret_cast<std::uintptr_t>(start)))
     fail(errc::invalid, "no allocation starts at {}, or a handle owns it", start);
+}
+
+void Memory::lend() const {
+  if (impl_->bounds.origin == Bounds::Origin::ours)
+    backend_of(device()).lend(reinterpret_cast<const void*>(impl_->bounds.begin));
 }
 
 MemoryKind Memory::kind() const noexcept { return impl_->kind; }

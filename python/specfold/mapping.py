@@ -1,0 +1,59 @@
+"""An array's memory, brought to the host for a time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from . import _core
+from .array import Array
+from .errors import InvalidError
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+After = _core.Event | Iterable[_core.Event]
+
+
+class Mapping:
+    """Made by `Queue.map`. In a `with` statement it gives `numpy()`, and is unmapped at the end."""
+
+    def __init__(self, queue: _core.Queue, array: Array, access: str, after: After) -> None:
+        self._queue, self._shape, self._dtype = queue, array.shape, array.dtype
+        self._readonly, self._unmapped = access == "read", False
+        self._native = queue._map(array, access, after)
+
+    @property
+    def ready(self) -> _core.Event:
+        """Complete when the host may use the memory."""
+        return self._native.ready
+
+    def numpy(self) -> NDArray[Any]:
+        """Waits until it is ready, and returns the mapped memory itself."""
+        self._require_mapped()
+        self.ready.wait()
+        data = (self._native.address, self._readonly)
+        shape = (self._native.nbytes,)
+        interface = {"version": 3, "shape": shape, "typestr": "|u1", "data": data}
+        flat = np.asarray(SimpleNamespace(__array_interface__=interface, owner=self._native))
+        return flat.view(self._dtype).reshape(self._shape)
+
+    def unmap(self, after: After = ()) -> _core.Event:
+        """Gives the device what the host wrote."""
+        self._require_mapped()
+        event = self._queue._unmap(self._native, after)
+        self._unmapped = True
+        return event
+
+    def __enter__(self) -> NDArray[Any]:
+        return self.numpy()
+
+    def __exit__(self, *raised: object) -> None:
+        self.unmap()
+
+    def _require_mapped(self) -> None:
+        if self._unmapped:
+            raise InvalidError("the mapping has been unmapped")

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "backends/cuda/queue.hpp"
+
+namespace specfold::backend::cuda {
+
+/// A place on a timeline.
+struct CudaEvent final : Event {
+  /// Called, perhaps more than once, when the command has ended; throws if it failed.
+  using Verdict = std::function<void()>;
+
+  CudaEvent(Gpu& gpu, std::shared_ptr<Timeline> timeline)
+      : gpu(gpu), timeline(std::move(timeline)) {}
+
+  bool wait(Timeout timeout) override { return timeline->wait(serial, timeout); }
+  bool known_ended() const noexcept override { return timeline->known_ended(serial); }
+  bool started() override { return timeline->has_reached(serial); }
+  void notify(std::function<void()> listener) override;
+  std::exception_ptr failure() override;
+  EventTimes times() override;
+  void single_out() override;
+  std::shared_ptr<const void> recording() const override { return graph.lock(); }
+
+  Gpu& gpu;
+  const std::shared_ptr<Timeline> timeline;
+  Timeline::Serial serial = 0;
+  Verdict verdict;
+  bool may_fail_alone = false; ///< A fault, on the other hand, stops all that comes after it.
+  std::vector<std::shared_ptr<void>> needs; ///< What the device reads for it.
+  std::weak_ptr<const void> graph;          ///< If it was captured.
+
+  // For profiling.
+  Marker start;
+  Marker end;
+  EventTimes span;
+  std::once_flag measured;
+};
+
+} // namespace specfold::backend::cuda

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "backends/commands.hpp"
+
+#include <variant>
+
+namespace specfold::runtime {
+
+/// An operation that does nothing.
+struct Mark {};
+
+/// What a command asks of a device. It borrows its arguments or pattern from the caller.
+using Operation = std::variant<Mark, backend::Launch, backend::Fill, backend::Copy>;
+
+inline backend::EventPtr send(const Operation& operation, backend::Queue& queue) {
+  if (const auto* launch = std::get_if<backend::Launch>(&operation)) return queue.launch(*launch);
+  if (const auto* fill = std::get_if<backend::Fill>(&operation)) return queue.fill(*fill);
+  if (const auto* copy = std::get_if<backend::Copy>(&operation)) return queue.copy(*copy);
+  return queue.mark();
+}
+
+/// An operation with its own copy of what it borrowed.
+class KeptOperation {
+public:
+  explicit KeptOperation(const Operation& operation) : operation_(operation) {
+    if (const auto* borrowed = borrowed_by(operation_))
+      bytes_.assign(borrowed->begin(), borrowed->end());
+  }
+
+  /// Valid while this object lives and stays where it is.
+  const Operation& get() {
+    if (auto* borrowed = borrowed_by(operation_)) *borrowed = bytes_;
+    return operation_;
+  }
+
+private:
+  static std::span<const std::byte>* borrowed_by(Operation& operation) {
+    if (auto* launch = std::get_if<backend::Launch>(&operation)) return &launch->arguments;
+    if (auto* fill = std::get_if<backend::Fill>(&operation)) return &fill->pattern;
+    return nullptr;
+  }
+
+  Operation operation_;
+  std::vector<std::byte> bytes_;
+};
+
+} // namespace specfold::runtime

@@ -1,0 +1,77 @@
+// A launch's way from its arguments to its queue.
+
+#include "runtime/commands/schedule.hpp"
+#include "runtime/launch/arguments.hpp"
+#include "runtime/launch/geometry.hpp"
+#include "support/fail.hpp"
+#include "support/small_bytes.hpp"
+
+namespace specfold {
+namespace {
+
+using runtime::Access;
+using runtime::backend_of;
+
+void check_local_memory(const KernelInfo& kernel, const DeviceInfo& device, std::size_t bytes) {
+  if (bytes > device.local_memory_bytes)
+    fail(errc::memory_allocation, "kernel '{}' needs {} bytes of local memory, but {} has {}",
+         kernel.name, bytes, device.id, device.local_memory_bytes);
+}
+
+/// Checks and compiles a launch, and hands it to `use`. An empty range gives null.
+template <class Use>
+auto with_launch(const Device& device, const Kernel& kernel, const NdRange& range,
+                 std::span<const Value> arguments, const Use& use) {
+  const backend::Device& target = backend_of(device);
+  const DeviceInfo& limits = target.info();
+  runtime::SpecializedKernel& code = *Access::impl(kernel);
+  if (code.device() != device)
+    fail(errc::invalid, "kernel '{}' was built for {}, but the queue is on {}", code.info().name,
+         code.device().info().id, limits.id);
+
+  const runtime::FrozenKernel& frozen = code.frozen();
+  SmallBytes block(frozen.block.size);
+  const runtime::PackedArguments packed = pack_arguments(code, arguments, block.data());
+  runtime::Geometry geometry = plan_geometry(range, frozen, target, limits.max_group_size);
+  if (geometry.empty()) return use(nullptr);
+
+  const auto choose_code = [&] {
+    codegen::LaunchFacts facts = geometry.facts();
+    facts.aligned_pointers = packed.aligned_pointers;
+    facts.unaliased_pointers = packed.unaliased_pointers;
+    facts.small_buffers = packed.small_buffers;
+    facts.outgrows_caches = facts.plentiful && packed.buffer_bytes >= facts.cache_bytes;
+    facts.small_local_arguments = packed.local_bytes <= codegen::LaunchFacts::small_local_bytes;
+    return &code.executable(target.useful_facts(facts), block.data());
+  };
+  const backend::Executable* executable = choose_code();
+  // Compiled code may allow smaller groups than its device does.
+  while (geometry.group_items() > executable->report().max_group_size) {
+    geometry = plan_geometry(range, frozen, target, executable->report().max_group_size);
+    executable = choose_code();
+  }
+  check_local_memory(frozen.info, limits,
+                     executable->report().local_memory_bytes + packed.local_bytes);
+
+  const backend::Launch launch{executable,        block.span(),    geometry.global,
+                               geometry.group,    geometry.offset, geometry.dimensions,
+                               packed.local_bytes};
+  return use(&launch);
+}
+
+} // namespace
+
+Event Queue::submit(const Kernel& kernel, const NdRange& range, std::span<const Value> arguments,
+                    After after) const {
+  return with_launch(device(), kernel, range, arguments, [&](const backend::Launch* launch) {
+    if (launch == nullptr) return impl_->enqueue({}, after, {});
+    return impl_->enqueue(*launch, after, {arguments, Access::impl(kernel)});
+  });
+}
+
+void Queue::prepare(const Kernel& kernel, const NdRange& range,
+                    std::span<const Value> arguments) const {
+  with_launch(device(), kernel, range, arguments, [](const backend::Launch*) {});
+}
+
+} // namespace specfold
