@@ -34,6 +34,17 @@ constexpr auto driver_arguments = std::to_array<std::string_view>({
 constexpr auto dialect_arguments = std::to_array<std::string_view>({
     "-D__OPENCL_VERSION__=300",
     "-DCL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE=1073741824",
+    // Clang offers these only from OpenCL C 2.0, but the devices have them in every version.
+    "-Dcl_intel_required_subgroup_size",
+    "-Dcl_khr_subgroups",
+    "-Dcl_khr_subgroup_ballot",
+    "-Dcl_khr_subgroup_clustered_reduce",
+    "-Dcl_khr_subgroup_extended_types",
+    "-Dcl_khr_subgroup_non_uniform_arithmetic",
+    "-Dcl_khr_subgroup_non_uniform_vote",
+    "-Dcl_khr_subgroup_rotate",
+    "-Dcl_khr_subgroup_shuffle",
+    "-Dcl_khr_subgroup_shuffle_relative",
     // Drivers whose clang is older than these errors run such programs.
     "-Wno-error=incompatible-pointer-types",
     "-Wno-error=int-conversion",

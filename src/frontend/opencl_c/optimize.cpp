@@ -19,7 +19,7 @@ constexpr std::string_view inline_passes =
 constexpr std::string_view kernel_passes =
     "function(undef-to-zero,instcombine<no-verify-fixpoint>,simplifycfg,reassociate,"
     "loop-mssa(licm<no-allowspeculation>,loop-rotate,licm,simple-loop-unswitch),simplifycfg,"
-    "loop(loop-deletion,loop-unroll-full),sroa,undef-to-zero,gvn,undef-to-zero,"
+    "loop(loop-deletion,loop-unroll-full),sroa,undef-to-zero,early-cse<memssa>,"
     "instcombine<no-verify-fixpoint>,dse,adce,simplifycfg),globaldce";
 
 } // namespace

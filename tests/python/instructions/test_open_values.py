@@ -64,6 +64,9 @@ def test_a_division_says_nothing_of_its_divisor(check):
         "({ int q = x / d; d != 0 ? q : 5; })": 5 * ONES,
         "({ int n = d ? 4 : 0; volatile int r = x % n; n; })": 0 * ONES,
         "({ int zero = 0; ((x / zero) & 1) / 2 + 3; })": 3 * ONES,
+        "(7 / 0 & 1) / 2 + 3": 3 * ONES,
+        "(INT_MIN % -1 & 0) + (INT_MIN / -1 > 0 ? 3 : 3)": 3 * ONES,
+        "({ const uint none = 0; (7 % none | 1) != 0; })": ONES,
         "((int2)x / (int2)(1, 0)).x": 7 * ONES,
         "({ int s = 0; for (int k = 2; k >= 0; --k) s += (x / k & 0) + 1; s; })": 3 * ONES,
     }
@@ -149,3 +152,17 @@ def test_instructions_of_spirv(check_assembly):
                         %huge = OpConstant %f32 1e30
                         %pair = OpConstantComposite %i32x2 %c1 %c2""",
     )
+
+
+@pytest.mark.parametrize("name", ["float", "double"])
+def test_maths_of_constants_that_fit_no_integer(check, name):
+    """The functions convert to integers inside, where the optimizer may fold the conversion."""
+    dtype = np.dtype(name[0])
+    functions = {"exp": np.exp, "exp2": np.exp2, "expm1": np.expm1, "log": np.log, "sin": np.sin}
+    functions |= {"tan": np.tan, "tanh": np.tanh, "cbrt": np.cbrt, "cospi": np.cos}
+    results = {}
+    for spec_id, (text, number) in enumerate({"NAN": np.nan, "INFINITY": np.inf}.items()):
+        x, known = np.full(ROWS, number, dtype), f"SPEC({name}, {spec_id}, {text})"
+        results |= {f"{key}({known})": function(x) for key, function in functions.items()}
+        results[f"pow(2, {known})"] = x
+    check({}, results, USABLE)

@@ -12,7 +12,8 @@ foreach(name opencl-c-base.h opencl-c.h float.h iso646.h limits.h stdalign.h std
 endforeach()
 file(CONFIGURE OUTPUT headers.inc CONTENT "@table@" @ONLY)
 
-add_library(specfold_clang MODULE compile.cpp file_system.cpp guard.cpp source_limits.cpp)
+add_library(specfold_clang MODULE
+  compile.cpp constant_divisions.cpp file_system.cpp guard.cpp source_limits.cpp)
 target_include_directories(specfold_clang PRIVATE ${PROJECT_SOURCE_DIR}/src ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(specfold_clang PRIVATE specfold_clang_archives)
 target_link_options(specfold_clang PRIVATE

@@ -1,3 +1,4 @@
+#include "frontend/opencl_c/clang/constant_divisions.hpp"
 #include "frontend/opencl_c/clang/file_system.hpp"
 #include "frontend/opencl_c/clang/guard.hpp"
 #include "frontend/opencl_c/clang/interface.hpp"
@@ -137,6 +138,7 @@ void compile(const Request& request, Response& response) {
 
   std::vector<std::unique_ptr<clang::ASTConsumer>> consumers;
   consumers.push_back(std::make_unique<InlineDefinitions>());
+  if (!request.keeps_optimizer_state) consumers.push_back(make_constant_division_guard());
   consumers.push_back(clang::CreateLLVMCodeGen(compiler, "source", context));
   const auto& inline_definitions = static_cast<InlineDefinitions&>(*consumers.front());
   auto& generator = static_cast<clang::CodeGenerator&>(*consumers.back());
