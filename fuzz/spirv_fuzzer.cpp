@@ -1,5 +1,6 @@
 #include "frontend/unit.hpp"
 #include "fuzzer.hpp"
+#include "spirv/demands.hpp"
 #include "spirv/reflect.hpp"
 #include "spirv/variables.hpp"
 #include "spirv_to_llvm/translate.hpp"
@@ -28,8 +29,10 @@ spirv::SpecValues values_for(const frontend::Unit& unit) {
 
 void build(const spirv::Module& module, const spirv::EntryPoint& kernel,
            const spirv::SpecValues& values) {
-  spirv::Module part = spirv::freeze(spirv::extract_kernel(module, kernel), values);
-  if (spirv::has_program_variables(part))
+  spirv::Module part = spirv::spread_volatility(spirv::extract_kernel(module, kernel));
+  spirv::check_demands(module, kernel, spirv::find_reach(module, kernel));
+  part = spirv::freeze(part, values);
+  if (!spirv::block_variables(part).empty())
     part = spirv::ProgramVariables(module, values).bind(kernel, part);
   spirv::reflect_kernel(part, part.entry_points().front());
   spirv::kernel_traits(part, part.entry_points().front());

@@ -27,6 +27,9 @@ struct BuildOptions {
   unsigned vector_width = 0;
   /// Scalar parameters, by name or position, whose values are compiled in at each launch.
   std::vector<std::variant<std::int64_t, std::string>> folded_parameters{};
+  /// Throws `errc::build` with the log unless every kernel can run. Without it, a kernel that
+  /// cannot run fails when it is launched, and spoils no other.
+  bool check = false;
 };
 
 /// Kernels for one device, with their constants frozen. Safe to share between threads.
@@ -37,6 +40,9 @@ public:
   bool has_kernel(std::string_view name) const;
   /// Throws `errc::invalid`, with the candidates, for an unknown or ambiguous name.
   Kernel get_kernel(std::string_view name) const;
+  /// The compiler's and the linker's messages, then an error for each kernel that cannot run.
+  /// The first call checks the kernels, unless `build` did.
+  const std::string& log() const;
 
   bool contains_specialization_constants() const;
   bool native_specialization_constant() const;
@@ -59,7 +65,7 @@ public:
   const KernelInfo& kernel(std::string_view name) const;
   const ConstantInfo& constant(const ConstantKey& key) const;
   bool has_kernel(std::string_view name) const;
-  /// What the OpenCL C compiler said of the source.
+  /// What the compiler and the linker said.
   const std::string& log() const;
 
   bool contains_specialization_constants() const;
@@ -102,6 +108,15 @@ SPECFOLD_API InputBundle create_kernel_bundle_from_source(source_language langua
 SPECFOLD_API InputBundle create_kernel_bundle_from_source(source_language language,
                                                           std::string_view source,
                                                           const SourceOptions& options = {});
+
+/// Compiles OpenCL C now, as with `SourceOptions::linkable`. Throws `errc::build` with the log.
+SPECFOLD_API InputBundle compile_source(std::string_view source, SourceOptions options = {});
+
+/// One module, in which what each bundle imports is what another defines. Names that none defines
+/// stay open for a later `link`, and are reported by `build`. Constants of one name become one, and
+/// the later bundle's value wins. Throws `errc::build`, with the name, for a symbol that is defined
+/// twice or has two types.
+SPECFOLD_API InputBundle link(std::span<const InputBundle> bundles);
 
 /// The union of the bundles, without duplicate modules. Of two values, the later bundle's wins.
 SPECFOLD_API InputBundle join(std::span<const InputBundle> bundles);

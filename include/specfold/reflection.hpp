@@ -50,6 +50,25 @@ enum class ParameterKind : std::uint8_t {
 
 SPECFOLD_API std::string_view to_string(ParameterKind kind) noexcept;
 
+/// Where a pointer parameter points. `none` is what OpenCL calls private.
+enum class AddressQualifier : std::uint8_t { none, global, constant, local };
+/// Of an image or a pipe.
+enum class AccessQualifier : std::uint8_t { none, read_only, write_only, read_write };
+
+SPECFOLD_API std::string_view to_string(AddressQualifier qualifier) noexcept;
+SPECFOLD_API std::string_view to_string(AccessQualifier qualifier) noexcept;
+
+/// As a parameter was declared. Only a pointer is const, restrict or volatile.
+struct Qualifiers {
+  AddressQualifier address = AddressQualifier::none;
+  AccessQualifier access = AccessQualifier::none;
+  bool is_const = false;
+  bool is_restrict = false;
+  bool is_volatile = false;
+
+  bool operator==(const Qualifiers&) const = default;
+};
+
 struct Parameter {
   std::string name; ///< Empty when the module gives none.
   ParameterKind kind = ParameterKind::scalar;
@@ -58,6 +77,8 @@ struct Parameter {
   std::optional<ScalarType> element;
   /// False only where the kernel provably never writes through this pointer.
   bool written = false;
+  std::string type_name{}; ///< As in the source: "uint*". Empty when the module does not tell.
+  Qualifiers qualifiers{};
 };
 
 struct KernelInfo {

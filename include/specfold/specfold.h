@@ -223,6 +223,29 @@ typedef struct specfold_constant_info {
   size_t id_count;
 } specfold_constant_info;
 
+/* The strings live as long as the bundle's handle. */
+typedef struct specfold_parameter_info {
+  const char* name;      /* Empty when the module gives none. */
+  const char* type_name; /* As in the source: "uint*". Empty when the module does not tell. */
+  const char* type;      /* As in "global i32*". */
+  size_t size;
+  const char* address_qualifier; /* "private", "global", "constant" or "local". */
+  const char* access_qualifier;  /* "none", "read_only", "write_only" or "read_write". */
+  bool is_const;
+  bool is_restrict;
+  bool is_volatile;
+} specfold_parameter_info;
+
+/* What every launch of a kernel can count on. */
+typedef struct specfold_kernel_limits {
+  size_t max_group_size;
+  size_t preferred_group_multiple;
+  size_t local_memory_bytes;     /* `specfold_local` arguments may take the rest of the device's. */
+  size_t private_memory_bytes;   /* For each work-item. */
+  size_t required_group_size[3]; /* Zeros when it requires none. */
+  size_t required_sub_group_size; /* Zero when it requires none. */
+} specfold_kernel_limits;
+
 /* Reads .spv, .spvasm, .cl, .bc, .ll or .table. `options` is for the OpenCL C compiler: NULL, or
  * a list that ends with NULL. */
 SPECFOLD_API specfold_status specfold_load_file(const char* path, const char* const* options,
@@ -233,6 +256,16 @@ SPECFOLD_API specfold_status specfold_load_binary(const void* data, size_t bytes
 /* Compiles OpenCL C text. */
 SPECFOLD_API specfold_status specfold_load_source(const char* text, const char* const* options,
                                                   specfold_input_bundle** out_bundle);
+/* As `specfold_load_source`, but keeps the functions and variables that are not static. */
+SPECFOLD_API specfold_status specfold_compile_source(const char* text, const char* const* options,
+                                                     specfold_input_bundle** out_bundle);
+/* Makes one module, in which what each bundle imports is what another defines. Names that none
+ * defines stay open for a later link, and are reported by the build. */
+SPECFOLD_API specfold_status specfold_link(specfold_input_bundle* const* bundles, size_t count,
+                                           specfold_input_bundle** out_bundle);
+/* What the compiler and the linker said. The text lives as long as the bundle's handle. */
+SPECFOLD_API specfold_status specfold_input_bundle_log(const specfold_input_bundle* bundle,
+                                                       const char** out_log);
 /* The copy shares the code, and has values of its own. */
 SPECFOLD_API specfold_status specfold_input_bundle_copy(const specfold_input_bundle* bundle,
                                                         specfold_input_bundle** out_copy);
@@ -243,6 +276,9 @@ SPECFOLD_API size_t specfold_kernel_count(const specfold_input_bundle* bundle);
 SPECFOLD_API size_t specfold_constant_count(const specfold_input_bundle* bundle);
 SPECFOLD_API specfold_status specfold_kernel_at(const specfold_input_bundle* bundle, size_t index,
                                                 specfold_kernel_info* out_info);
+SPECFOLD_API specfold_status specfold_parameter_at(const specfold_input_bundle* bundle,
+                                                   size_t kernel, size_t index,
+                                                   specfold_parameter_info* out_info);
 SPECFOLD_API specfold_status specfold_constant_at(const specfold_input_bundle* bundle, size_t index,
                                                   specfold_constant_info* out_info);
 
@@ -261,10 +297,20 @@ SPECFOLD_API specfold_status specfold_get_constant_by_id(const specfold_input_bu
 SPECFOLD_API specfold_status specfold_build(const specfold_input_bundle* bundle,
                                             const specfold_device* device,
                                             specfold_executable_bundle** out_bundle);
+/* As above, but fails, with the log as its message, unless every kernel can run. */
+SPECFOLD_API specfold_status specfold_build_checked(const specfold_input_bundle* bundle,
+                                                    const specfold_device* device,
+                                                    specfold_executable_bundle** out_bundle);
+/* The input bundle's log, then an error for each kernel that cannot run. The text lives as long as
+ * the bundle's handle. */
+SPECFOLD_API specfold_status
+specfold_executable_bundle_log(const specfold_executable_bundle* bundle, const char** out_log);
 SPECFOLD_API void specfold_executable_bundle_release(specfold_executable_bundle* bundle);
 
 SPECFOLD_API specfold_status specfold_get_kernel(const specfold_executable_bundle* bundle,
                                                  const char* name, specfold_kernel** out_kernel);
+SPECFOLD_API specfold_status specfold_kernel_get_limits(const specfold_kernel* kernel,
+                                                        specfold_kernel_limits* out_limits);
 SPECFOLD_API void specfold_kernel_release(specfold_kernel* kernel);
 
 /* ---- Queues ----

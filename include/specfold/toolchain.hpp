@@ -15,6 +15,7 @@ SPECFOLD_API std::vector<SpirvModule> to_spirv(const InputBundle& bundle);
 /// The bundle's modules, with every constant frozen.
 SPECFOLD_API std::vector<SpirvModule> specialize(const InputBundle& bundle);
 /// As `to_spirv`, but one module for each kernel, holding only the constants that it reads.
+/// A kernel that uses program-scope variables takes the module's initializers along.
 SPECFOLD_API std::vector<SpirvModule> split(const InputBundle& bundle);
 
 /// What `split` gave in specfold 0.1 for the kernels that came as OpenCL C. The tuning results of

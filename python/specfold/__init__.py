@@ -17,7 +17,7 @@ from ._core import (
     find_allocation,
     unavailable_devices,
 )
-from .bundle import ExecutableBundle, InputBundle, join, load, load_source
+from .bundle import ExecutableBundle, InputBundle, compile_source, join, link, load, load_source
 from .errors import (
     AllocationError,
     ArgumentError,
@@ -53,11 +53,13 @@ __all__ = [
     "UserEvent",
     "cache_statistics",
     "clear_disk_cache",
+    "compile_source",
     "devices",
     "disassemble",
     "disk_cache_info",
     "find_allocation",
     "join",
+    "link",
     "load",
     "load_source",
     "tune",

@@ -128,7 +128,7 @@ class InputBundle(_Bundle):
 
     @property
     def log(self) -> str:
-        """What the OpenCL C compiler said of the source."""
+        """What the compiler and the linker said."""
         return self._source.log()
 
     def set_specialization_constant(self, key: Key, value: object) -> None:
@@ -144,6 +144,7 @@ class InputBundle(_Bundle):
         fold: Iterable[Key] = (),
         tuned: str | os.PathLike[str] | None = None,
         problem: object = None,
+        check: bool = False,
     ) -> ExecutableBundle:
         """Freezes the values set so far and `values`. Each kernel compiles when first needed.
 
@@ -151,6 +152,8 @@ class InputBundle(_Bundle):
         choose. `fold` names scalar parameters whose values are compiled in at each launch.
         `tuned` is a results file of `tune`, which gives the best values; `values` override them.
         `problem` picks one of several sizes of problem in it.
+        `check` raises `BuildError` with the log unless every kernel can run; without it, a kernel
+        that cannot run fails when it is launched.
         """
         target = device if isinstance(device, Device) else Device(device)
         source = self._with(values)
@@ -161,7 +164,7 @@ class InputBundle(_Bundle):
                 values
             )
         folded = [fold] if isinstance(fold, str) else [_key(key) for key in fold]
-        return ExecutableBundle(source.build(target, _width(vector_width), folded), source)
+        return ExecutableBundle(source.build(target, _width(vector_width), folded, check), source)
 
     def to_spirv(self, values: Values | None = None) -> tuple[SpirvModule, ...]:
         """The bundle's modules. Constants stay open; the values become their defaults."""
@@ -228,6 +231,11 @@ class ExecutableBundle(_ByKernelName[Kernel], _Bundle):
     def device(self) -> Device:
         return self._native.device()
 
+    @property
+    def log(self) -> str:
+        """The input bundle's log, then an error for each kernel that cannot run."""
+        return self._native.log()
+
     def __repr__(self) -> str:
         return f"<specfold.ExecutableBundle of {list(self)} for {self.device.id}>"
 
@@ -243,14 +251,17 @@ def load(
     options: Iterable[str] = (),
     *,
     include_files: Mapping[str, str] | None = None,
+    linkable: bool = False,
 ) -> InputBundle:
     """Reads a `.spv`, `.spvasm`, `.cl`, `.bc`, `.ll` or `.table` file, or SPIR-V or bitcode bytes.
 
     `options` and `include_files` (text by the name that `#include` uses) are for OpenCL C.
+    `linkable` keeps the functions of a file of OpenCL C or LLVM IR for `link`.
     """
     if isinstance(source, str | os.PathLike):
-        return InputBundle(_core.load_file(source, _options(options), dict(include_files or {})))
-    if _options(options) or include_files:
+        headers = dict(include_files or {})
+        return InputBundle(_core.load_file(source, _options(options), headers, linkable))
+    if _options(options) or include_files or linkable:
         raise InvalidError("compiler options apply to OpenCL C, not to a binary module")
     return InputBundle(_core.load_binary(memoryview(source).tobytes()))
 
@@ -260,6 +271,24 @@ def load_source(
 ) -> InputBundle:
     """Compiles OpenCL C text."""
     return InputBundle(_core.load_source(text, _options(options), dict(include_files or {})))
+
+
+def compile_source(
+    text: str, options: Iterable[str] = (), *, include_files: Mapping[str, str] | None = None
+) -> InputBundle:
+    """As `load_source`, but keeps the functions and variables that are not static, for `link`."""
+    return InputBundle(_core.compile_source(text, _options(options), dict(include_files or {})))
+
+
+def link(bundles: Iterable[InputBundle]) -> InputBundle:
+    """One module, in which what each bundle imports is what another defines.
+
+    Names that none defines stay open for a later `link`, and are reported by `build`.
+    """
+    bundles = list(bundles)
+    if not all(isinstance(bundle, InputBundle) for bundle in bundles):
+        raise InvalidError("only input bundles can be linked")
+    return InputBundle(_core.link([bundle._source for bundle in bundles]))
 
 
 @overload

@@ -44,13 +44,21 @@ class Layout(NamedTuple):
 
 
 class Parameter(NamedTuple):
-    """`written` is false only where the kernel provably never writes through the pointer."""
+    """`written` is false only where the kernel provably never writes through the pointer.
+
+    `type_name` is as in the source, such as "uint*", or empty when the module does not tell.
+    `type_qualifiers` holds those of "const", "restrict" and "volatile" that a pointer has.
+    """
 
     name: str
     kind: str
     layout: Layout
     element: str | None
     written: bool
+    type_name: str = ""
+    address_qualifier: str = "private"
+    access_qualifier: str = "none"
+    type_qualifiers: tuple[str, ...] = ()
 
     @property
     def type(self) -> str:
@@ -111,6 +119,17 @@ class KernelReport(NamedTuple):
     max_group_size: int
     local_memory_bytes: int
     private_memory_bytes: int
+
+
+class KernelLimits(NamedTuple):
+    """What every launch can count on. `Local` arguments may take the rest of local memory."""
+
+    max_group_size: int
+    preferred_group_multiple: int
+    local_memory_bytes: int
+    private_memory_bytes: int
+    required_group_size: tuple[int, int, int] | None
+    required_sub_group_size: int | None
 
 
 class SpirvModule(NamedTuple):

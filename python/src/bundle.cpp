@@ -27,11 +27,22 @@ nb::tuple names_of(const std::vector<std::string>& names) {
   return tuple_of(names, [](std::string_view name) { return to_python(name); });
 }
 
+nb::object size_or_none(const std::optional<std::array<std::uint32_t, 3>>& size) {
+  return size ? nb::object(nb::tuple(nb::cast(*size))) : nb::none();
+}
+
 nb::object describe(const Parameter& parameter) {
   const auto element =
       parameter.element ? std::optional(to_string(*parameter.element)) : std::nullopt;
+  const Qualifiers& qualifiers = parameter.qualifiers;
+  std::vector<std::string> words;
+  if (qualifiers.is_const) words.emplace_back("const");
+  if (qualifiers.is_restrict) words.emplace_back("restrict");
+  if (qualifiers.is_volatile) words.emplace_back("volatile");
   return record("Parameter")(to_python(parameter.name), to_string(parameter.kind),
-                             to_python(parameter.layout), element, parameter.written);
+                             to_python(parameter.layout), element, parameter.written,
+                             to_python(parameter.type_name), to_string(qualifiers.address),
+                             to_string(qualifiers.access), names_of(words));
 }
 
 nb::object describe_constant(const ConstantInfo& constant) {
@@ -59,6 +70,8 @@ template <class Bundle> nb::class_<Bundle> bind_common(nb::module_& module, cons
                return nb::make_tuple(to_python(kernel.name), to_python(kernel.raw_name));
              });
            })
+      .def("log",
+           [](const Bundle& self) { return to_python(without_gil([&] { return self.log(); })); })
       .def("has_kernel", &Bundle::has_kernel)
       .def("has_constant", &Bundle::has_specialization_constant)
       .def("get_constant",
@@ -73,7 +86,6 @@ template <class Bundle> nb::class_<Bundle> bind_common(nb::module_& module, cons
 void bind_input_bundle(nb::module_& module) {
   bind_common<InputBundle>(module, "InputBundle")
       .def("copy", [](const InputBundle& self) { return self; })
-      .def("log", [](const InputBundle& self) { return to_python(self.log()); })
       .def("kernel", [](const InputBundle& self,
                         std::string_view name) { return to_python(self.kernel(name)); })
       .def("constants",
@@ -93,16 +105,27 @@ void bind_input_bundle(nb::module_& module) {
           },
           "key"_a, "value"_a.none())
       .def("build", [](const InputBundle& self, const Device& device, unsigned vector_width,
-                       const Keys& fold) { return self.build(device, {vector_width, fold}); });
+                       const Keys& fold, bool check) {
+        const auto build = [&] { return self.build(device, {vector_width, fold, check}); };
+        return check ? without_gil(build) : build();
+      });
 
   const auto released = nb::call_guard<WithoutGil>();
   module.def(
       "load_file",
       [](const std::filesystem::path& path, const std::vector<std::string>& options,
+         const std::map<std::string, std::string>& headers,
+         bool linkable) { return load(path, {options, headers, linkable}); },
+      released);
+  module.def(
+      "compile_source",
+      [](std::string_view source, const std::vector<std::string>& options,
          const std::map<std::string, std::string>& headers) {
-        return load(path, {options, headers});
+        return compile_source(source, {options, headers});
       },
       released);
+  module.def(
+      "link", [](const std::vector<InputBundle>& bundles) { return link(bundles); }, released);
   module.def("load_binary", [](const nb::bytes& binary) {
     return without_gil([bytes = bytes_of(binary)] { return load(bytes); });
   });
@@ -130,6 +153,14 @@ void bind_kernel(nb::module_& module) {
                          report.vector_width, to_python(report.fallback_reason),
                          report.sub_group_size, report.max_group_size, report.local_memory_bytes,
                          report.private_memory_bytes);
+                   })
+      .def_prop_ro("limits",
+                   [](const Kernel& self) {
+                     const KernelLimits limits = without_gil([&] { return self.limits(); });
+                     return record("KernelLimits")(
+                         limits.max_group_size, limits.preferred_group_multiple,
+                         limits.local_memory_bytes, limits.private_memory_bytes,
+                         size_or_none(limits.required_group_size), limits.required_sub_group_size);
                    })
       .def("__repr__", [](nb::handle self) {
         return nb::str("<specfold.Kernel {0.name} on {0.device.id}>").format(self);
@@ -183,11 +214,9 @@ nb::object to_python(const Layout& layout) {
 }
 
 nb::object to_python(const KernelInfo& kernel) {
-  nb::object group_size = nb::none();
-  if (kernel.required_group_size) group_size = nb::tuple(nb::cast(*kernel.required_group_size));
-  return record("KernelInfo")(to_python(kernel.name), to_python(kernel.raw_name),
-                              tuple_of(kernel.parameters, describe), group_size,
-                              kernel.required_sub_group_size);
+  return record("KernelInfo")(
+      to_python(kernel.name), to_python(kernel.raw_name), tuple_of(kernel.parameters, describe),
+      size_or_none(kernel.required_group_size), kernel.required_sub_group_size);
 }
 
 void bind_bundle(nb::module_& module) {

@@ -50,6 +50,8 @@ public:
   /// The group size for a kernel that cannot tell one from another; it need not divide `range`.
   /// Nothing when the device needs one that does.
   virtual std::optional<Extents> free_group_size(const Extents& range) const = 0;
+  /// What a group's size is best a multiple of. Nothing where only compiled code knows its limits.
+  virtual std::optional<unsigned> preferred_group_multiple() const { return std::nullopt; }
   /// `facts` without those that this device's code would not use, so that they cause no rebuild.
   virtual codegen::LaunchFacts useful_facts(const codegen::LaunchFacts& facts) const = 0;
 

@@ -13,8 +13,8 @@ Loaded load_file(const std::filesystem::path& path, const SourceOptions& options
   const Bytes contents = read_file(path);
   const std::string extension = lower_case_extension(path);
   if (extension == ".cl") return compile_opencl_c(as_text(contents), path, options);
-  if (extension == ".table") return {load_table(as_text(contents), path)};
-  if (extension != ".spvasm") return {load_code(contents, path)};
+  if (extension == ".table") return {load_table(as_text(contents), path, options.linkable)};
+  if (extension != ".spvasm") return {load_code(contents, path, options.linkable)};
   try {
     return {{make_unit(spirv::assemble(as_text(contents)))}};
   } catch (const Error& error) {
@@ -23,7 +23,7 @@ Loaded load_file(const std::filesystem::path& path, const SourceOptions& options
 }
 
 Loaded load_binary(std::span<const std::byte> bytes) {
-  if (is_bitcode(bytes)) return {load_ir(bytes, "bitcode", nullptr)};
+  if (is_bitcode(bytes)) return {load_ir(bytes, "bitcode", nullptr, /*linkable=*/false)};
   return {{make_unit(spirv::Module::parse(bytes))}};
 }
 

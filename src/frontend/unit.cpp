@@ -1,6 +1,7 @@
 #include "frontend/unit.hpp"
 
 #include "frontend/names.hpp"
+#include "spirv/declarations.hpp"
 #include "spirv/reflect.hpp"
 #include "spirv/transform.hpp"
 #include "support/files.hpp"
@@ -50,6 +51,7 @@ std::span<const std::byte> Unit::identity() const noexcept {
 Unit make_unit(spirv::Module module) {
   module = spirv::name_constants(module);
   Unit unit{module, spirv::reflect_kernels(module), spirv::reflect_constants(module)};
+  spirv::add_declarations(module, unit.kernels);
   for (KernelInfo& kernel : unit.kernels) kernel.name = source_name(kernel.raw_name);
   for (ConstantInfo& constant : unit.constants) name_by_source(constant);
   name_composites(unit.constants);

@@ -36,6 +36,8 @@ public:
     add_modes(entry, forbids_contraction);
   }
 
+  void add_variable(const llvm::GlobalVariable& variable) { globals_.variable(variable); }
+
   spirv::Module finish() const { return globals_.finish(sections_); }
 
 private:
@@ -87,7 +89,7 @@ void check_target(const llvm::Module& module) {
 
 } // namespace
 
-Emitted emit_spirv(llvm::Module& module) {
+Emitted emit_spirv(llvm::Module& module, Variables variables) {
   check_target(module);
   lower_opencl_builtins(module);
   place_generic_variables(module);
@@ -99,7 +101,17 @@ Emitted emit_spirv(llvm::Module& module) {
     try {
       emitter.add_entry_point(function);
     } catch (const Error& error) {
-      refused.push_back({function.getName().str(), error.what()});
+      refused.push_back({function.getName().str(), error.what(), is_kernel(function)});
+    }
+  }
+  for (const llvm::GlobalVariable& variable : module.globals()) {
+    if (variables == Variables::used || variable.isDeclaration() || variable.hasLocalLinkage() ||
+        variable.hasAppendingLinkage())
+      continue;
+    try {
+      emitter.add_variable(variable);
+    } catch (const Error& error) {
+      refused.push_back({variable.getName().str(), error.what(), false});
     }
   }
   return {emitter.finish(), std::move(refused)};

@@ -1,7 +1,5 @@
 #include "llvm_to_spirv/globals.hpp"
 
-#include <llvm/ADT/ScopeExit.h>
-
 namespace specfold::llvm_to_spirv {
 
 using spv::Capability;
@@ -154,6 +152,11 @@ Id Globals::new_constant(const llvm::Constant& value) {
   // OpenCL C's NULL is a generic pointer, cast to the space that it is needed in.
   if (value.stripPointerCasts()->isNullValue()) return declare(OpConstantNull, type_id, {});
   if (of->isPointerTy()) return address(value);
+  if (const auto* cast = llvm::dyn_cast<llvm::PtrToIntOperator>(&value);
+      cast && of->isIntegerTy(64))
+    return declare(
+        OpSpecConstantOp, type_id,
+        {word(OpConvertPtrToU), constant(*llvm::cast<llvm::Constant>(cast->getOperand(0)))});
   if (!of->isAggregateType() && !of->isVectorTy()) refuse("the constant {}", spelling(value));
 
   Words members;
@@ -217,18 +220,34 @@ Id Globals::variable(const llvm::GlobalVariable& variable) {
   if (name.starts_with("__spirv_BuiltIn")) refuse("this use of {}", name);
   if (is_device_global(variable) && !has_image_scope(variable))
     refuse("the device_global '{}', which only a SYCL runtime can allocate,", name);
-  if (!being_initialized_.insert(&variable).second)
-    refuse("the variable '{}', which holds its own address,", name);
-  const llvm::scope_exit done([&] { being_initialized_.erase(&variable); });
+  // Where initial values point to each other in a circle, one variable is used before it is
+  // defined.
+  if (const auto [open, is_new] = being_initialized_.try_emplace(&variable, 0); !is_new)
+    return open->second != 0 ? open->second : open->second = new_id();
 
   Words operands{word(storage)};
-  if (variable.hasInitializer() && storage != spv::StorageClass::Workgroup) {
-    const llvm::Constant* initial = variable.getInitializer();
-    if (llvm::isa<llvm::UndefValue>(initial))
-      initial = llvm::Constant::getNullValue(initial->getType());
-    operands.push_back(constant(*initial));
+  try {
+    if (variable.hasInitializer() && storage != spv::StorageClass::Workgroup) {
+      const llvm::Constant* initial = variable.getInitializer();
+      if (llvm::isa<llvm::UndefValue>(initial))
+        initial = llvm::Constant::getNullValue(initial->getType());
+      operands.push_back(constant(*initial));
+    }
+  } catch (const Error&) {
+    // What already points to it is left pointing to an import, which no kernel can use.
+    if (const Id promised = being_initialized_.extract(&variable).mapped()) {
+      const Word import = word(spv::LinkageType::Import);
+      declarations_.add(OpVariable,
+                        {pointer_type(storage, this->type(byte())), promised, word(storage)});
+      decorations_.add(OpDecorate, {promised, word(spv::Decoration::LinkageAttributes)}, name,
+                       std::span(&import, 1));
+    }
+    throw;
   }
-  const Id id = add(OpVariable, pointer_type(variable, variable.getValueType()), operands);
+  const Id promised = being_initialized_.extract(&variable).mapped();
+  const Id type = pointer_type(variable, variable.getValueType());
+  const Id id = promised != 0 ? promised : new_id();
+  declarations_.add({OpVariable, type, id, operands});
   names_.add(OpName, {id}, name);
   if (storage != spv::StorageClass::Workgroup) add_linkage(decorations_, id, variable);
   if (variable.isConstant()) decorations_.add(OpDecorate, {id, word(spv::Decoration::Constant)});

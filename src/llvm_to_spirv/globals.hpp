@@ -86,7 +86,8 @@ private:
   llvm::DenseMap<const llvm::GlobalValue*, Id> symbols_;
   llvm::DenseMap<std::pair<std::uint64_t, const llvm::Constant*>, Id> spec_constants_;
   std::map<spv::BuiltIn, Id> builtins_;
-  std::set<const llvm::GlobalVariable*> being_initialized_;
+  /// Each with the ID that it has been promised, or zero.
+  std::map<const llvm::GlobalVariable*, Id> being_initialized_;
 };
 
 /// Declares what an instruction on values of type `data` needs. False for an instruction that

@@ -155,6 +155,12 @@ InputBundle create_kernel_bundle_from_source(source_language language, std::stri
   });
 }
 
+InputBundle compile_source(std::string_view source, SourceOptions options) {
+  options.linkable = true;
+  return program::make_bundle(
+      std::make_shared<const Program>(frontend::load_opencl_source(source, options)));
+}
+
 InputBundle join(std::span<const InputBundle> bundles) {
   if (bundles.empty()) fail(errc::invalid, "there are no bundles to join");
   program::UnitUnion units;

@@ -93,11 +93,11 @@ void write_leaf(const Value& value, const Leaf& leaf, std::byte* to) {
 void write_bytes(const Bytes& bytes, const Layout& layout, std::byte* to) {
   if (bytes.size() != layout.size)
     fail(errc::invalid, "{} takes {} bytes, not {}", layout.spelling, layout.size, bytes.size());
-  for (const Leaf& leaf : layout.leaves) {
-    std::memcpy(to + leaf.offset, &bytes[leaf.offset], size_of(leaf.type));
+  // Padding too: a union has the layout of just one of its members.
+  std::ranges::copy(bytes, to);
+  for (const Leaf& leaf : layout.leaves)
     if (leaf.type == ScalarType::boolean && to[leaf.offset] != std::byte{0})
       to[leaf.offset] = std::byte{1};
-  }
 }
 
 void write_list(const Value& list, const Layout& layout, std::byte* to) {
@@ -141,8 +141,11 @@ void write_value(const Value& value, const Layout& layout, std::byte* to) {
 } // namespace program
 
 Bytes to_bytes(const Value& value, const Layout& layout) {
+  Bytes whole(layout.size);
+  program::write_value(value, layout, whole.data());
   Bytes bytes(layout.size);
-  program::write_value(value, layout, bytes.data());
+  for (const Leaf& leaf : layout.leaves)
+    std::memcpy(&bytes[leaf.offset], &whole[leaf.offset], size_of(leaf.type));
   return bytes;
 }
 

@@ -17,11 +17,13 @@ KernelInfo reflect(const spirv::Module& module, const KernelInfo& declared) {
 }
 
 spirv::Module freeze_kernel(const KernelSource& source, bool has_variables) {
-  spirv::Module frozen = spirv::freeze(source.unit->extracted(source.index), source.values);
+  spirv::Module frozen = spirv::freeze(source.unit->extracted(source.index).module, source.values);
   if (!has_variables) return frozen;
   const spirv::Module& unit = source.unit->code();
-  return spirv::ProgramVariables(unit, source.values)
-      .bind(unit.entry_points()[source.index], frozen);
+  const spirv::EntryPoint& kernel = unit.entry_points()[source.index];
+  frozen = spirv::ProgramVariables(unit, source.values).bind(kernel, frozen);
+  const bool has_run = kernel.has_mode(spv::ExecutionMode::Initializer) && !source.initializes;
+  return has_run ? spirv::without_body(frozen) : frozen;
 }
 
 void check_parameters(const KernelInfo& kernel) {
@@ -34,7 +36,7 @@ void check_parameters(const KernelInfo& kernel) {
 } // namespace
 
 KernelCode::KernelCode(const KernelSource& source)
-    : has_variables(spirv::has_program_variables(source.unit->extracted(source.index))),
+    : has_variables(source.unit->extracted(source.index).needs_variables),
       module(freeze_kernel(source, has_variables)),
       digest(cache::hash(std::as_bytes(module.words()))),
       info(reflect(module, source.unit->kernels[source.index])),

@@ -12,13 +12,15 @@ struct KernelSource {
   std::size_t index = 0;
   spirv::SpecValues values;
   BuildOptions options;
+  /// The launch that initializes the variables. Any other launch of an initializer does nothing.
+  bool initializes = false;
 };
 
 /// One kernel's part of its unit, with the constants frozen.
 struct KernelCode {
   explicit KernelCode(const KernelSource& source);
 
-  /// It uses program-scope variables, whose address is a hidden last parameter.
+  /// It needs the program-scope variables, whose address is a hidden last parameter.
   bool has_variables;
   spirv::Module module;
   cache::Key digest; ///< Of `module`, which holds only the values that the kernel reads.

@@ -1,5 +1,7 @@
 #include "program/program.hpp"
 
+#include "spirv/demands.hpp"
+#include "spirv/variables.hpp"
 #include "support/fail.hpp"
 
 #include <fmt/format.h>
@@ -60,14 +62,34 @@ std::unique_ptr<const Catalogue> make_catalogue(frontend::Loaded loaded) {
 
 } // namespace
 
-spirv::Module SharedUnit::extracted(std::size_t index) const {
+SharedUnit::Part SharedUnit::extracted(std::size_t index) const {
   {
     const std::scoped_lock lock(mutex_);
     if (const auto found = extracted_.find(index); found != extracted_.end()) return found->second;
   }
-  spirv::Module part = spirv::extract_kernel(code(), code().entry_points()[index]);
+  const spirv::EntryPoint& kernel = code().entry_points()[index];
+  Part part{spirv::spread_volatility(spirv::extract_kernel(module, kernel))};
+  const spirv::Reach reach = spirv::find_reach(module, kernel);
+  spirv::check_demands(module, kernel, reach);
+  part.needs_variables = uses_variables(reach) || !initializers().empty();
   const std::scoped_lock lock(mutex_);
   return extracted_.try_emplace(index, std::move(part)).first->second;
+}
+
+std::vector<std::size_t> SharedUnit::initializers() const {
+  std::vector<std::size_t> indices;
+  for (std::size_t index = 0; index < code().entry_points().size(); ++index)
+    if (module.entry_points()[index].has_mode(spv::ExecutionMode::Initializer))
+      indices.push_back(index);
+  return indices;
+}
+
+bool SharedUnit::uses_variables(const spirv::Reach& reach) const {
+  const std::scoped_lock lock(mutex_);
+  if (!variables_) variables_ = spirv::block_variables(code());
+  return std::ranges::any_of(reach.globals, [&](const spirv::Instruction* global) {
+    return std::ranges::binary_search(*variables_, global->result);
+  });
 }
 
 const spirv::SpecValues& values_of(const ConstantValues* values, std::size_t unit) {
@@ -78,10 +100,12 @@ const spirv::SpecValues& values_of(const ConstantValues* values, std::size_t uni
 Catalogue::Catalogue(std::vector<std::shared_ptr<const SharedUnit>> units, std::string log)
     : units_(std::move(units)), log_(std::move(log)), constant_at_(units_.size()) {
   for (std::size_t unit = 0; unit < units_.size(); ++unit) {
-    for (std::size_t index = 0; const KernelInfo& kernel : units_[unit]->kernels) {
+    for (std::size_t index = 0; index < units_[unit]->kernels.size(); ++index) {
+      const KernelInfo& kernel = units_[unit]->kernels[index];
+      if (kernel.raw_name.starts_with(frontend::hidden_kernel_prefix)) continue;
       kernels_by_raw_name_[kernel.raw_name].push_back(kernels_.size());
       kernels_by_name_[kernel.name].push_back(kernels_.size());
-      kernel_places_.push_back({unit, index++});
+      kernel_places_.push_back({unit, index});
       kernels_.push_back(kernel);
     }
 

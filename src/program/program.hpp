@@ -2,6 +2,7 @@
 
 #include "frontend/frontend.hpp"
 #include "specfold/bundle.hpp"
+#include "spirv/reach.hpp"
 #include "spirv/transform.hpp"
 #include "support/fork.hpp"
 
@@ -16,12 +17,23 @@ class SharedUnit : public frontend::Unit {
 public:
   explicit SharedUnit(frontend::Unit unit) : Unit(std::move(unit)) {}
 
-  /// The part of the module that `kernels[index]` reaches.
-  spirv::Module extracted(std::size_t index) const;
+  struct Part {
+    spirv::Module module;
+    bool needs_variables = false; ///< It uses one of the block's, or the unit has initializers.
+  };
+
+  /// What `kernels[index]` reaches. Throws `errc::kernel_not_supported` for a demand that is
+  /// refused.
+  Part extracted(std::size_t index) const;
+  /// The indices of the kernels that must run once, in order, before any other.
+  std::vector<std::size_t> initializers() const;
+  /// Whether a kernel with this reach uses one of `spirv::block_variables`.
+  bool uses_variables(const spirv::Reach& reach) const;
 
 private:
   mutable ForkSafeMutex mutex_;
-  mutable std::unordered_map<std::size_t, spirv::Module> extracted_;
+  mutable std::unordered_map<std::size_t, Part> extracted_;
+  mutable std::optional<std::vector<spirv::Id>> variables_;
 };
 
 /// The bits that have been set in each unit. Null stands for none in any.

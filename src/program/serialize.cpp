@@ -3,6 +3,7 @@
 #include "cache/key.hpp"
 #include "program/bundle.hpp"
 #include "specfold/toolchain.hpp"
+#include "spirv/declarations.hpp"
 #include "support/fail.hpp"
 
 #include <algorithm>
@@ -31,7 +32,11 @@ template <class Archive, class T> void for_fields(Archive& archive, T& item) {
   } else if constexpr (std::is_same_v<Type, ConstantInfo>) {
     auto& [a, b, c, d, e, f] = item;
     archive(a, b, c, d, e, f);
-  } else if constexpr (std::is_same_v<Type, KernelInfo> || std::is_same_v<Type, Parameter>) {
+  } else if constexpr (std::is_same_v<Type, Parameter>) {
+    // The last two are read from the module again.
+    auto& [a, b, c, d, e, type_name, qualifiers] = item;
+    archive(a, b, c, d, e);
+  } else if constexpr (std::is_same_v<Type, KernelInfo>) {
     auto& [a, b, c, d, e] = item;
     archive(a, b, c, d, e);
   } else if constexpr (std::is_same_v<Type, Layout>) {
@@ -132,10 +137,12 @@ frontend::Unit restore_unit(SavedUnit& saved) {
   frontend::Unit unit{.kernels = std::move(saved.kernels),
                       .constants = std::move(saved.constants),
                       .was_emulated = saved.was_emulated};
-  if (saved.failure_code == errc::success)
+  if (saved.failure_code == errc::success) {
     unit.module = spirv::Module::parse(saved.code);
-  else
+    spirv::add_declarations(unit.module, unit.kernels);
+  } else {
     unit.refusal.emplace(saved.failure_code, saved.failure);
+  }
   return unit;
 }
 

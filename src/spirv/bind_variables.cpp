@@ -52,13 +52,9 @@ private:
       return;
     if (global.opcode != OpSpecConstantOp && global.opcode != OpConstantComposite &&
         global.opcode != OpSpecConstantComposite)
-      refuse_initializer();
+      fail(errc::kernel_not_supported, "a program-scope variable in local or private memory cannot "
+                                       "have the address of another as its initial value");
     moving_.insert(global.result);
-  }
-
-  [[noreturn]] static void refuse_initializer() {
-    fail(errc::kernel_not_supported, "only a writable program-scope variable can have the address "
-                                     "of another as its initial value");
   }
 
   void write_function(const Function& function) {
@@ -78,13 +74,19 @@ private:
     code_.add(OpFunctionParameter, {block_type_, block_});
     local_ids_.clear();
     code_.add(body.front());
+    std::vector<std::pair<Id, Id>> late_values;
     for (body = body.subspan(1); !body.empty() && body.front().opcode == OpVariable;
          body = body.subspan(1)) {
-      if (body.front().operands.size() > 1 && moving_.contains(body.front().operands[1]))
-        refuse_initializer();
-      code_.add(body.front());
+      Instruction variable = body.front();
+      if (variable.operands.size() > 1 && moving_.contains(variable.operands[1])) {
+        late_values.emplace_back(variable.result, variable.operands[1]);
+        variable.operands = variable.operands.first(1);
+      }
+      code_.add(variable);
     }
     Writer rest; // `localize` writes to `code_`, so the addresses come first.
+    for (const auto& [variable, value] : late_values)
+      rest.add(OpStore, {variable, localize(value, 0)});
     for (Instruction instruction : body) {
       std::vector<Word> operands = localized_operands(instruction, 0);
       if (instruction.opcode == OpFunctionCall && !module_.function(operands[0]).body.empty())
@@ -126,7 +128,14 @@ private:
     const Id first_byte = bound_++;
     code_.add(OpInBoundsPtrAccessChain, {block_type_, first_byte, block_, offset});
     if (variable.type == block_type_) return first_byte;
-    code_.add(OpBitcast, {variable.type, bound_, first_byte});
+    if (variable.operand(0) == static_cast<Word>(spv::StorageClass::CrossWorkgroup)) {
+      code_.add(OpBitcast, {variable.type, bound_, first_byte});
+      return bound_++;
+    }
+    // No cast leads from global memory to constant memory.
+    const Id number = bound_++;
+    code_.add(OpConvertPtrToU, {offset_type, number, first_byte});
+    code_.add(OpConvertUToPtr, {variable.type, bound_, number});
     return bound_++;
   }
 

@@ -21,6 +21,8 @@ struct Module::Contents {
   std::vector<EntryPoint> entry_points;
   std::unordered_map<Id, std::string_view> names;
   std::unordered_map<Id, std::vector<Decoration>> decorations;
+  std::unordered_map<Id, std::vector<MemberDecoration>> member_decorations;
+  std::vector<Instruction> strings;
   /// An instruction that the grammar lacks may define any ID that seems undefined.
   std::optional<spv::Op> unknown_opcode;
 };

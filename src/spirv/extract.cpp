@@ -14,11 +14,12 @@ using enum spv::Op;
 
 class Extractor {
 public:
-  Extractor(const Module& module, Reach reach, const EntryPoint* kernel)
-      : module_(module), kernel_(kernel), reach_(std::move(reach)) {
+  Extractor(const Module& module, Reach reach, std::span<const EntryPoint> kernels)
+      : module_(module), kernels_(kernels), reach_(std::move(reach)) {
     if (!reach_.unknown.empty())
       fail(errc::kernel_not_supported, "{} uses {}, which is not supported",
-           kernel ? fmt::format("kernel '{}'", kernel->name) : "a variable", reach_.unknown);
+           kernels.empty() ? "a variable" : fmt::format("kernel '{}'", kernels[0].name),
+           reach_.unknown);
     for (const Instruction* set : reach_.instruction_sets) number(*set);
     reach_.for_each([&](const Instruction& instruction) { number(instruction); });
   }
@@ -28,7 +29,9 @@ public:
     for (const Instruction* set : reach_.instruction_sets) copy(*set);
     out_.add(OpMemoryModel, {static_cast<Word>(spv::AddressingModel::Physical64),
                              static_cast<Word>(spv::MemoryModel::OpenCL)});
-    if (kernel_) write_entry_point(*kernel_);
+    for (const EntryPoint& kernel : kernels_) write_entry_point(kernel);
+    for (const EntryPoint& kernel : kernels_)
+      for (const ExecutionMode& mode : kernel.modes) annotate(kernel.function, mode);
     write_source_language();
     reach_.for_each([&](const Instruction& instruction) { write_name(instruction); });
     reach_.for_each([&](const Instruction& instruction) { write_decorations(instruction.result); });
@@ -72,17 +75,11 @@ private:
   }
 
   void write_entry_point(const EntryPoint& kernel) {
-    const bool lists_every_variable = module_.version() >= 0x10400;
-    std::vector<Id> interface;
-    for (const Instruction* global : reach_.globals)
-      if (global->opcode == OpVariable &&
-          (lists_every_variable ||
-           global->operand(0) == static_cast<Word>(spv::StorageClass::Input)))
-        interface.push_back(renumbered(global->result));
+    std::vector<Id> interface = interface_of(module_, reach_);
+    for (Id& variable : interface) variable = renumbered(variable);
     out_.add(OpEntryPoint,
              {static_cast<Word>(spv::ExecutionModel::Kernel), renumbered(kernel.function)},
              kernel.name, interface);
-    for (const ExecutionMode& mode : kernel.modes) annotate(kernel.function, mode);
   }
 
   /// Drivers choose their library of built-in functions by it.
@@ -154,7 +151,7 @@ private:
   }
 
   const Module& module_;
-  const EntryPoint* kernel_;
+  std::span<const EntryPoint> kernels_;
   const Reach reach_;
   std::unordered_map<Id, Id> new_ids_;
   Writer out_;
@@ -165,11 +162,18 @@ private:
 } // namespace
 
 Module extract_kernel(const Module& module, const EntryPoint& kernel) {
-  return Extractor(module, find_reach(module, kernel), &kernel).run();
+  return Extractor(module, find_reach(module, kernel), {&kernel, 1}).run();
+}
+
+Module extract_kernels(const Module& module, std::span<const EntryPoint> kernels) {
+  std::vector<Id> roots;
+  for (const EntryPoint& kernel : kernels)
+    std::ranges::copy(roots_of(kernel), std::back_inserter(roots));
+  return Extractor(module, find_reach(module, roots), kernels).run();
 }
 
 Module extract_globals(const Module& module, std::span<const Id> globals) {
-  return Extractor(module, find_reach(module, globals), nullptr).run();
+  return Extractor(module, find_reach(module, globals), {}).run();
 }
 
 } // namespace specfold::spirv

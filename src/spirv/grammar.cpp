@@ -7,7 +7,18 @@
 namespace specfold::spirv {
 namespace {
 
+struct Enumerant {
+  Word code;
+  std::string_view name;
+};
+
 #include "grammar.inc"
+
+template <class Enum> std::string_view name_in(std::span<const Enumerant> table, Enum value) {
+  const auto code = static_cast<Word>(value);
+  const auto found = std::ranges::lower_bound(table, code, {}, &Enumerant::code);
+  return found != table.end() && found->code == code ? found->name : std::string_view();
+}
 
 const Syntax* find_in(std::span<const Syntax> table, Word code) {
   const auto found = std::ranges::lower_bound(table, code, {}, &Syntax::code);
@@ -76,6 +87,20 @@ const Syntax* find_syntax(spv::Op opcode) noexcept {
 
 const Syntax* find_opencl_syntax(Word instruction) noexcept {
   return find_in(opencl_std, instruction);
+}
+
+std::string_view name_of(spv::Capability capability) noexcept {
+  return name_in(capability_names, capability);
+}
+
+std::string_view name_of(spv::Decoration decoration) noexcept {
+  return name_in(decoration_names, decoration);
+}
+
+std::string_view name_of(spv::ExecutionMode mode) noexcept { return name_in(mode_names, mode); }
+
+bool is_known_extension(std::string_view name) noexcept {
+  return std::ranges::binary_search(extension_names, name);
 }
 
 Instruction decode(spv::Op opcode, std::span<const Word> words) {

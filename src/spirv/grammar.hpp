@@ -25,6 +25,12 @@ const Syntax* find_opencl_syntax(Word instruction) noexcept;
 const Syntax* find_syntax(std::string_view name) noexcept;
 const Syntax* find_opencl_syntax(std::string_view name) noexcept;
 
+/// Each is empty for a value that the grammar lacks.
+std::string_view name_of(spv::Capability capability) noexcept;
+std::string_view name_of(spv::Decoration decoration) noexcept;
+std::string_view name_of(spv::ExecutionMode mode) noexcept;
+bool is_known_extension(std::string_view name) noexcept;
+
 /// `words` are those after the first. An instruction that the grammar lacks has only operands.
 Instruction decode(spv::Op opcode, std::span<const Word> words);
 

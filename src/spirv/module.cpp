@@ -23,6 +23,10 @@ std::string_view Instruction::string(std::size_t index) const {
   return text.substr(0, end);
 }
 
+bool EntryPoint::has_mode(spv::ExecutionMode kind) const noexcept {
+  return std::ranges::find(modes, kind, &ExecutionMode::kind) != modes.end();
+}
+
 std::span<const Word> Module::words() const noexcept { return contents_->words; }
 Word Module::version() const noexcept { return contents_->words[1]; }
 Id Module::bound() const noexcept { return contents_->words[3]; }
@@ -80,5 +84,13 @@ const Decoration* Module::find_decoration(Id id, spv::Decoration kind) const noe
   const auto found = std::ranges::find(all, kind, &Decoration::kind);
   return found == all.end() ? nullptr : &*found;
 }
+
+std::span<const MemberDecoration> Module::member_decorations(Id structure) const noexcept {
+  const auto found = contents_->member_decorations.find(structure);
+  if (found == contents_->member_decorations.end()) return {};
+  return found->second;
+}
+
+std::span<const Instruction> Module::strings() const noexcept { return contents_->strings; }
 
 } // namespace specfold::spirv

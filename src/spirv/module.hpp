@@ -34,6 +34,10 @@ struct Decoration {
   spv::Op form = spv::Op::OpDecorate; ///< Or `OpDecorateId`, or `OpDecorateString`.
 };
 
+struct MemberDecoration : Decoration {
+  Word member = 0;
+};
+
 struct Function {
   Instruction definition; ///< The `OpFunction`.
   std::span<const Instruction> parameters;
@@ -52,6 +56,8 @@ struct EntryPoint {
   std::string_view name;
   Id function = 0;
   std::vector<ExecutionMode> modes;
+
+  bool has_mode(spv::ExecutionMode kind) const noexcept;
 };
 
 /// A Kernel-flavour module whose structure has been checked and indexed. Immutable, and cheap to
@@ -91,6 +97,9 @@ public:
   /// Those applied through decoration groups included.
   std::span<const Decoration> decorations(Id id) const noexcept;
   const Decoration* find_decoration(Id id, spv::Decoration kind) const noexcept;
+  std::span<const MemberDecoration> member_decorations(Id structure) const noexcept;
+  /// Each `OpString`.
+  std::span<const Instruction> strings() const noexcept;
 
 private:
   struct Contents;

@@ -9,18 +9,15 @@ namespace {
 
 using enum spv::Op;
 
-/// include/specfold/constant.h makes one such function for each constant; it returns the constant.
-constexpr std::string_view marker_prefix = "__specfold_constant_";
-
 std::map<std::uint32_t, std::string_view> marked_names(const Module& module) {
   std::map<std::uint32_t, std::string_view> names;
   for (const Function& function : module.functions()) {
     const std::string_view name = module.name(function.definition.result);
-    if (!name.starts_with(marker_prefix)) continue;
+    if (!name.starts_with(constant_marker_prefix)) continue;
     for (const Instruction& instruction : function.body)
       if (instruction.opcode == OpReturnValue)
         if (const auto id = spec_id(module, instruction.operand(0)))
-          names.emplace(*id, name.substr(marker_prefix.size()));
+          names.emplace(*id, name.substr(constant_marker_prefix.size()));
   }
   return names;
 }

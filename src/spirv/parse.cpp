@@ -130,13 +130,10 @@ private:
     case OpNoLine:
     case OpSourceContinued:
     case OpSourceExtension:
-    case OpString:
     case OpModuleProcessed:
     case OpMemberName:
-    case OpMemberDecorate:
-    case OpMemberDecorateString:
-    case OpGroupMemberDecorate:
     case OpDecorationGroup: return;
+    case OpString: contents_->strings.push_back(instruction); return;
     case OpExtInstImport:
       if (is_debug_set(instruction.string(0))) {
         debug_sets_.insert(instruction.result);
@@ -157,6 +154,9 @@ private:
     case OpDecorate:
     case OpDecorateId:
     case OpDecorateString: return add_decoration(instruction);
+    case OpMemberDecorate:
+    case OpMemberDecorateString: return add_member_decoration(instruction);
+    case OpGroupMemberDecorate:
     case OpGroupDecorate: group_uses_.push_back(instruction); return;
     default: return file_code(instruction);
     }
@@ -189,9 +189,25 @@ private:
     decorate(instruction.operand(0), {kind, instruction.operands.subspan(2), instruction.opcode});
   }
 
-  void decorate(Id target, const Decoration& decoration) {
+  void add_member_decoration(const Instruction& instruction) {
+    const auto kind = static_cast<spv::Decoration>(instruction.operand(2));
+    decorate_member(instruction.operand(0), instruction.operand(1),
+                    {kind, instruction.operands.subspan(3),
+                     instruction.opcode == OpMemberDecorate ? OpDecorate : OpDecorateString});
+  }
+
+  void count_decoration() {
     if (++decoration_count_ > limits::decorations)
       fail(errc::invalid, "the module has over {} decorations, the limit", limits::decorations);
+  }
+
+  void decorate_member(Id structure, Word member, const Decoration& decoration) {
+    count_decoration();
+    contents_->member_decorations[structure].push_back({decoration, member});
+  }
+
+  void decorate(Id target, const Decoration& decoration) {
+    count_decoration();
     std::vector<Decoration>& list = contents_->decorations[target];
     if (list.size() == limits::decorations_of_one_id)
       fail(errc::invalid, "%{} has over {} decorations, the limit", target, list.size());
@@ -202,8 +218,14 @@ private:
     for (const Instruction& use : group_uses_) {
       const std::span<const Decoration> group = module_.decorations(use.operand(0));
       const std::vector<Decoration> copies(group.begin(), group.end());
-      for (const Id target : use.operands.subspan(1))
-        for (const Decoration& decoration : copies) decorate(target, decoration);
+      const bool on_members = use.opcode == OpGroupMemberDecorate;
+      for (std::size_t at = 1; at < use.operands.size(); at += on_members ? 2 : 1)
+        for (const Decoration& decoration : copies) {
+          if (on_members)
+            decorate_member(use.operand(at), use.operand(at + 1), decoration);
+          else
+            decorate(use.operand(at), decoration);
+        }
     }
   }
 

@@ -90,6 +90,16 @@ Reach find_reach(const Module& module, std::span<const Id> roots) {
   return ReachFinder(module).run(roots);
 }
 
+std::vector<Id> interface_of(const Module& module, const Reach& reach) {
+  const bool lists_every_variable = module.version() >= 0x10400;
+  std::vector<Id> interface;
+  for (const Instruction* global : reach.globals)
+    if (global->opcode == spv::Op::OpVariable &&
+        (lists_every_variable || global->operand(0) == static_cast<Word>(spv::StorageClass::Input)))
+      interface.push_back(global->result);
+  return interface;
+}
+
 std::string_view import_name(const Module& module, Id id) {
   const Decoration* linkage = module.find_decoration(id, spv::Decoration::LinkageAttributes);
   if (!linkage || linkage->operands.empty() ||

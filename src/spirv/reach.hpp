@@ -32,6 +32,9 @@ inline Reach find_reach(const Module& module, const EntryPoint& kernel) {
   return find_reach(module, roots_of(kernel));
 }
 
+/// The variables that an `OpEntryPoint` with this reach must list.
+std::vector<Id> interface_of(const Module& module, const Reach& reach);
+
 /// A module of just these globals and what they reach. As in `extract_kernel`, the new IDs ascend
 /// in the order of `Reach`.
 Module extract_globals(const Module& module, std::span<const Id> globals);

@@ -38,6 +38,25 @@ Word lowest_minor_version(std::string_view text) {
   return uses("GroupNonUniform") ? 3 : 2;
 }
 
+/// The assembler ends a comment, and counts a line, only at LF. Strings keep their bytes.
+std::string with_line_feeds(std::string_view text) {
+  std::string result(text);
+  bool in_string = false;
+  bool in_comment = false;
+  for (std::size_t at = 0; at < result.size(); ++at) {
+    char& letter = result[at];
+    if (in_string) {
+      in_string = letter != '"';
+      if (letter == '\\') ++at;
+      continue;
+    }
+    if (letter == '\r') letter = text.substr(at + 1).starts_with('\n') ? ' ' : '\n';
+    in_comment = letter != '\n' && (in_comment || letter == ';');
+    in_string = !in_comment && letter == '"';
+  }
+  return result;
+}
+
 } // namespace
 
 Module assemble(std::string_view text) {
@@ -45,7 +64,7 @@ Module assemble(std::string_view text) {
   if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
   Tools tools;
   std::vector<Word> words;
-  if (!tools.Assemble(std::string(text), &words))
+  if (!tools.Assemble(with_line_feeds(text), &words))
     fail(errc::invalid, "invalid SPIR-V assembly, line {}: {}", tools.line, tools.complaint);
   words[1] = 0x10000 | (stated_minor_version(text).value_or(lowest_minor_version(text)) << 8);
   return Module::parse(std::move(words));

@@ -1,6 +1,7 @@
 #include "spirv/variables.hpp"
 
 #include "spirv/bind_variables.hpp"
+#include "spirv/grammar.hpp"
 #include "spirv/limits.hpp"
 #include "spirv/reach.hpp"
 #include "spirv/types.hpp"
@@ -10,27 +11,38 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <unordered_map>
 
 namespace specfold::spirv {
 namespace {
 
 using enum spv::Op;
 
-bool is_program_variable(const Module& module, const Instruction& global) {
+/// In global or constant memory, and defined here.
+bool is_data_variable(const Module& module, const Instruction& global) {
   return global.opcode == OpVariable &&
-         global.operand(0) == static_cast<Word>(spv::StorageClass::CrossWorkgroup) &&
-         !module.find_decoration(global.result, spv::Decoration::Constant) &&
+         (global.operand(0) == static_cast<Word>(spv::StorageClass::CrossWorkgroup) ||
+          global.operand(0) == static_cast<Word>(spv::StorageClass::UniformConstant)) &&
          !module.find_decoration(global.result, spv::Decoration::BuiltIn) &&
          import_name(module, global.result).empty();
 }
 
-/// In ascending order, which extraction and freezing keep.
-std::vector<Id> program_variables(const Module& module) {
-  std::vector<Id> ids;
-  for (const Instruction& global : module.globals())
-    if (is_program_variable(module, global)) ids.push_back(global.result);
-  std::ranges::sort(ids);
-  return ids;
+bool is_writable(const Module& module, const Instruction& variable) {
+  return variable.operand(0) == static_cast<Word>(spv::StorageClass::CrossWorkgroup) &&
+         !module.find_decoration(variable.result, spv::Decoration::Constant);
+}
+
+/// Each variable of `reach`, and its ID in `part`, which was extracted with that reach.
+std::map<Id, Id> renumbered_variables(const Reach& reach, const Module& part) {
+  std::vector<Id> ascending;
+  for (const Instruction& global : part.globals())
+    if (global.opcode == OpVariable) ascending.push_back(global.result);
+  std::ranges::sort(ascending);
+  std::map<Id, Id> renumbered;
+  for (const Instruction* global : reach.globals)
+    if (global->opcode == OpVariable)
+      renumbered.emplace(global->result, ascending.at(renumbered.size()));
+  return renumbered;
 }
 
 Id pointee_of(const Module& module, Id pointer) {
@@ -48,34 +60,38 @@ public:
   Initializer(const Module& module, ProgramVariables& block)
       : module_(module), types_(module), block_(block) {}
 
-  void run(std::span<const Id> original_ids) {
-    const std::vector<Id> variables = program_variables(module_);
+  void run(std::span<const Id> original_ids, const std::map<Id, Id>& renumbered) {
     std::uint64_t size = 0;
-    for (std::size_t index = 0; const Id variable : variables) {
+    for (const Id original : original_ids) {
+      const Id variable = renumbered.at(original);
       size = round_up(size, alignment_of(variable));
-      block_.offsets_[original_ids[index++]] = offsets_[variable] = size;
+      block_.offsets_[original] = offsets_[variable] = size;
       size += types_.size(pointee_of(module_, variable));
       if (size > limits::variable_bytes)
         fail(errc::build, "the program-scope variables take over {} bytes, the limit",
              limits::variable_bytes);
     }
     block_.initial_.resize(std::max<std::uint64_t>(size, 1));
-    for (const Id variable : variables)
+    for (const auto [variable, offset] : offsets_)
       if (const Instruction& definition = module_.definition(variable);
           definition.operands.size() > 1)
-        write(definition.operand(1), pointee_of(module_, variable), offsets_[variable]);
+        write(definition.operand(1), pointee_of(module_, variable), offset);
   }
 
 private:
   std::uint64_t alignment_of(Id variable) {
-    const Decoration* asked = module_.find_decoration(variable, spv::Decoration::Alignment);
-    const std::uint64_t needed = std::bit_ceil(
-        std::max<std::uint64_t>(types_.alignment(pointee_of(module_, variable)),
-                                asked && !asked->operands.empty() ? asked->operands[0] : 1));
+    std::uint64_t needed = types_.alignment(pointee_of(module_, variable));
+    for (const Decoration& asked : module_.decorations(variable)) {
+      if (asked.operands.empty()) continue;
+      if (asked.kind == spv::Decoration::Alignment)
+        needed = std::max<std::uint64_t>(needed, asked.operands[0]);
+      if (asked.kind == spv::Decoration::AlignmentId)
+        needed = std::max(needed, scalar_bits(module_, asked.operands[0]).value_or(1));
+    }
     if (needed > alignment)
       fail(errc::kernel_not_supported, "variable '{}' is aligned to {} bytes; the limit is {}",
            module_.name(variable), needed, alignment);
-    return needed;
+    return std::bit_ceil(needed);
   }
 
   void write(Id constant, Id type, std::uint64_t offset) {
@@ -89,40 +105,49 @@ private:
               offset + types_.member_offset(type, index));
       return;
     }
-    const std::optional<std::uint64_t> number = scalar_bits(module_, constant);
-    const std::uint64_t bits = number ? *number : address(constant, 0);
+    const auto [bits, is_in_block] = evaluate(constant, 0);
     const std::uint64_t size = types_.size(type);
     if (!scalar_type(module_, type) || size != types_.size(value.type) ||
-        (!number && size != sizeof bits))
+        (is_in_block && size != sizeof bits))
       fail(errc::build, "a variable of type {} has an initial value of type {}",
            types_.spelling(type), types_.spelling(value.type));
     std::memcpy(&block_.initial_[offset], &bits, size);
-    if (!number) block_.pointers_.push_back(offset);
+    if (is_in_block) block_.pointers_.push_back(offset);
   }
 
-  /// As an offset into the block.
-  std::uint64_t address(Id constant, unsigned depth) {
-    if (const auto found = offsets_.find(constant); found != offsets_.end()) return found->second;
+  struct Scalar {
+    std::uint64_t bits;
+    bool is_in_block; ///< The bits are an offset, to which the block's address must be added.
+
+    Scalar operator+(std::uint64_t bytes) const { return {bits + bytes, is_in_block}; }
+  };
+
+  Scalar evaluate(Id constant, unsigned depth) {
+    if (const auto found = offsets_.find(constant); found != offsets_.end())
+      return {found->second, true};
+    if (const auto number = scalar_bits(module_, constant)) return {*number, false};
     const Instruction& value = module_.definition(constant);
     if (value.opcode == OpSpecConstantOp && depth < limits::nesting) {
+      const auto base = [&] { return evaluate(value.operand(1), depth + 1); };
       switch (static_cast<spv::Op>(value.operand(0) & spv::OpCodeMask)) {
       case OpBitcast:
       case OpPtrCastToGeneric:
       case OpGenericCastToPtr:
       case OpConvertPtrToU:
-      case OpConvertUToPtr: return address(value.operand(1), depth + 1);
+      case OpConvertUToPtr: return base();
       case OpAccessChain:
-      case OpInBoundsAccessChain:
-        return address(value.operand(1), depth + 1) + member_offset(value, 2);
+      case OpInBoundsAccessChain: return base() + member_offset(value, 2);
       case OpPtrAccessChain:
       case OpInBoundsPtrAccessChain:
-        return address(value.operand(1), depth + 1) + member_offset(value, 3) +
+        return base() + member_offset(value, 3) +
                (index(value.operand(2)) * types_.size(pointee_of(module_, value.operand(1))));
       default: break;
       }
     }
-    fail(errc::kernel_not_supported, "the initial value of a writable program-scope variable can "
-                                     "only point to another such variable");
+    if (const std::string_view name = import_name(module_, constant); !name.empty())
+      fail(errc::kernel_not_supported, "an initial value points to '{}', which is undefined", name);
+    fail(errc::kernel_not_supported, "the initial value of a program-scope variable can only point "
+                                     "to a variable in global or constant memory");
   }
 
   std::uint64_t member_offset(const Instruction& chain, std::size_t first_index) {
@@ -160,13 +185,49 @@ private:
   std::uint64_t steps_ = 0;
 };
 
-bool has_program_variables(const Module& module) { return !program_variables(module).empty(); }
+std::vector<Id> block_variables(const Module& module) {
+  // An edge joins a variable or a constant to each address that it is made of.
+  std::unordered_map<Id, std::vector<Id>> neighbours;
+  std::vector<Id> pending;
+  for (const Instruction& global : module.globals()) {
+    if (!is_data_variable(module, global)) continue;
+    neighbours.try_emplace(global.result);
+    if (is_writable(module, global)) pending.push_back(global.result);
+  }
+  if (neighbours.empty()) return {};
+  std::vector<std::uint32_t> positions;
+  for (const Instruction& global : module.globals()) {
+    if (global.type == 0 || (global.opcode == OpVariable && !neighbours.contains(global.result)))
+      continue;
+    find_id_operands(module, global, positions);
+    for (const std::uint32_t at : positions) {
+      const Id used = global.operands[at];
+      if (!neighbours.contains(used)) continue;
+      neighbours[used].push_back(global.result);
+      neighbours[global.result].push_back(used);
+      // A use before the definition may close a circle, which neither PTX nor SPIR-V can spell.
+      if (module.find(used) >= &global) pending.push_back(used);
+    }
+  }
+
+  std::vector<Id> variables;
+  while (!pending.empty()) {
+    const auto node = neighbours.extract(pending.back());
+    pending.pop_back();
+    if (node.empty()) continue;
+    if (module.definition(node.key()).opcode == OpVariable) variables.push_back(node.key());
+    std::ranges::copy(node.mapped(), std::back_inserter(pending));
+  }
+  std::ranges::sort(variables);
+  return variables;
+}
 
 ProgramVariables::ProgramVariables(Module module, const SpecValues& values)
     : module_(std::move(module)) {
-  const std::vector<Id> variables = program_variables(module_);
+  const std::vector<Id> variables = block_variables(module_);
   const Module part = freeze(extract_globals(module_, variables), values);
-  Initializer(part, *this).run(variables);
+  Initializer(part, *this)
+      .run(variables, renumbered_variables(find_reach(module_, variables), part));
 }
 
 Bytes ProgramVariables::initial_bytes(std::uint64_t address) const {
@@ -181,11 +242,10 @@ Bytes ProgramVariables::initial_bytes(std::uint64_t address) const {
 }
 
 Module ProgramVariables::bind(const EntryPoint& kernel, const Module& frozen) const {
-  const std::vector<Id> renumbered = program_variables(frozen);
   std::map<Id, std::uint64_t> offsets;
-  for (const Instruction* global : find_reach(module_, kernel).globals)
-    if (const auto found = offsets_.find(global->result); found != offsets_.end())
-      offsets.emplace(renumbered.at(offsets.size()), found->second);
+  for (const auto [original, id] : renumbered_variables(find_reach(module_, kernel), frozen))
+    if (const auto found = offsets_.find(original); found != offsets_.end())
+      offsets.emplace(id, found->second);
   return bind_variables(frozen, offsets);
 }
 

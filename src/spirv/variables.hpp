@@ -5,11 +5,13 @@
 
 namespace specfold::spirv {
 
-/// Whether a module, such as one kernel's, has a program-scope variable that can be written.
-bool has_program_variables(const Module& module);
+/// The writable program-scope variables, in ascending order, with the constant ones that initial
+/// values tie to them or to each other in a circle. Other constant data is compiled into each
+/// kernel.
+std::vector<Id> block_variables(const Module& module);
 
-/// A module's writable program-scope variables, laid out in one block of global memory. Kernels
-/// are compiled apart, so the runtime owns the block and each kernel takes its address.
+/// A module's `block_variables`, laid out in one block of global memory. Kernels are compiled
+/// apart, so the runtime owns the block and each kernel takes its address.
 class ProgramVariables {
 public:
   static constexpr std::uint64_t alignment = 128;
@@ -22,7 +24,7 @@ public:
   /// What a block at `address` holds before the first launch.
   Bytes initial_bytes(std::uint64_t address) const;
 
-  /// `frozen` is `kernel`, extracted and frozen with the same values. The result has no writable
+  /// `frozen` is `kernel`, extracted and frozen with the same values. The result has none of the
   /// variables, and one more parameter, at the end: a global pointer to the block.
   Module bind(const EntryPoint& kernel, const Module& frozen) const;
 

@@ -48,6 +48,10 @@ Value* translate_call(const Operation& op);
 bool has_attribute(const spirv::Module& module, Id parameter,
                    spv::FunctionParameterAttribute attribute);
 
+// local_variables.cpp
+/// Has the group give its local variables the initial values that the module asks for, if any.
+void initialize_local_variables(Reader& reader);
+
 // work_item.cpp
 /// The contents of a built-in variable; null when `variable` is anything else.
 Value* read_built_in(Reader& reader, Id variable);

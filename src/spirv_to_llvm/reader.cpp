@@ -164,10 +164,7 @@ Value* Reader::create_variable(const Instruction& definition) {
     if (initializer != 0) store(*this, constant(initializer, type), variable, alignment(type, id));
     return variable;
   }
-  if (space == local_space) {
-    // Compilers give local variables null initializers that their source did not ask for.
-    return allocate_local(type, id);
-  }
+  if (space == local_space) return allocate_local(type, id);
   if (space != constant_space && module.find_decoration(id, spv::Decoration::Constant) == nullptr)
     refuse("a writable program-scope variable");
 

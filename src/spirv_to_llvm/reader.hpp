@@ -49,6 +49,7 @@ public:
 
   /// Constants and module-level variables are made when they are first asked for.
   Value* value(Id id);
+  llvm::Constant* constant(Id id, Type* type);
   /// A function's IDs are defined anew each time it is inlined.
   void define(Id id, Value* value) { values_[id] = value; }
 
@@ -68,7 +69,6 @@ private:
   Value* create_expression(const Instruction& definition);
   Value* create_variable(const Instruction& definition);
   llvm::GlobalVariable* create_storage(Type* type, unsigned space, Id owner);
-  llvm::Constant* constant(Id id, Type* type);
 
   std::vector<Value*> values_;
   llvm::BasicBlock* prologue_ = nullptr;

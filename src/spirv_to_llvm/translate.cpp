@@ -23,10 +23,6 @@ void apply_modes(Reader& reader, const spirv::EntryPoint& entry, Translation& tr
       reader.contracts = false;
     if (mode.kind == Mode::SubgroupSize && !mode.operands.empty())
       translation.required_sub_group_size = mode.operands.front();
-    if (mode.kind == Mode::RoundingModeRTZ || mode.kind == Mode::RoundingModeRTPINTEL ||
-        mode.kind == Mode::RoundingModeRTNINTEL)
-      refuse("a default rounding mode other than to nearest");
-    if (mode.kind == Mode::DenormFlushToZero) refuse("the execution mode DenormFlushToZero");
   }
 }
 
@@ -106,6 +102,7 @@ Translation translate(const spirv::Module& module, llvm::LLVMContext& context) {
   llvm::SmallVector<Value*> arguments;
   for (const auto& [parameter, argument] : llvm::zip_equal(source.parameters, kernel.args()))
     arguments.push_back(receive(reader, parameter, argument));
+  initialize_local_variables(reader);
   inline_function(reader, source, arguments);
   reader.builder.CreateRetVoid();
   reader.finish();

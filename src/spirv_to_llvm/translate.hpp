@@ -25,7 +25,8 @@ struct Translation {
   std::optional<unsigned> required_sub_group_size;
 };
 
-/// `module` has one entry point and its constants are frozen. Throws `errc::kernel_not_supported`
+/// `module` has one entry point, which has passed `spirv::check_demands`, and its constants are
+/// frozen. Throws `errc::kernel_not_supported`
 /// with the name of a feature that we lack, and `errc::build` for ill-typed or oversized code.
 Translation translate(const spirv::Module& module, llvm::LLVMContext& context);
 

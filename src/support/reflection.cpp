@@ -13,6 +13,16 @@ std::size_t size_of(ScalarType type) noexcept {
   return sizes[static_cast<std::size_t>(type)];
 }
 
+std::string_view to_string(AddressQualifier qualifier) noexcept {
+  static constexpr std::array names{"private", "global", "constant", "local"};
+  return names[static_cast<std::size_t>(qualifier)];
+}
+
+std::string_view to_string(AccessQualifier qualifier) noexcept {
+  static constexpr std::array names{"none", "read_only", "write_only", "read_write"};
+  return names[static_cast<std::size_t>(qualifier)];
+}
+
 std::string_view to_string(ParameterKind kind) noexcept {
   static constexpr auto names =
       std::to_array<std::string_view>({"scalar", "vector", "struct", "global_pointer",

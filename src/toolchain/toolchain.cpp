@@ -18,22 +18,33 @@ SpirvModule package(const spirv::Module& module) {
   const std::span<const std::byte> binary = std::as_bytes(module.words());
   SpirvModule packaged{.binary = {binary.begin(), binary.end()}};
   for (const spirv::EntryPoint& kernel : module.entry_points())
-    packaged.kernels.emplace_back(kernel.name);
+    if (!kernel.name.starts_with(frontend::hidden_kernel_prefix))
+      packaged.kernels.emplace_back(kernel.name);
   return packaged;
+}
+
+bool is_lost_export(const frontend::Unit& unit) { return unit.refusal && unit.kernels.empty(); }
+
+/// The kernel, after the initializers that it cannot do without.
+spirv::Module split_kernel(const program::SharedUnit& unit, const spirv::EntryPoint& kernel,
+                           std::span<const std::size_t> initializers) {
+  const spirv::Module& module = unit.code();
+  std::vector<spirv::EntryPoint> kernels;
+  if (!initializers.empty() && !kernel.has_mode(spv::ExecutionMode::Initializer) &&
+      unit.uses_variables(spirv::find_reach(module, kernel)))
+    for (const std::size_t index : initializers) kernels.push_back(module.entry_points()[index]);
+  kernels.push_back(kernel);
+  return spirv::extract_kernels(module, kernels);
 }
 
 template <class Transform>
 std::vector<SpirvModule> transform_units(const InputBundle& bundle, Transform transform) {
   std::vector<SpirvModule> modules;
-  for (const auto& unit : program::catalogue_of(bundle).units())
-    modules.push_back(package(transform(unit->code(), program::values_of(bundle, modules.size()))));
+  for (std::size_t index = 0; const auto& unit : program::catalogue_of(bundle).units()) {
+    const spirv::SpecValues& values = program::values_of(bundle, index++);
+    if (!is_lost_export(*unit)) modules.push_back(package(transform(unit->code(), values)));
+  }
   return modules;
-}
-
-void add_kernels(std::vector<SpirvModule>& modules, const spirv::Module& module,
-                 const spirv::SpecValues& values) {
-  for (const spirv::EntryPoint& kernel : module.entry_points())
-    modules.push_back(package(spirv::set_defaults(spirv::extract_kernel(module, kernel), values)));
 }
 
 codegen::LaunchFacts facts_for(const KernelInfo& kernel, const Range& local) {
@@ -78,8 +89,17 @@ std::vector<SpirvModule> specialize(const InputBundle& bundle) {
 
 std::vector<SpirvModule> split(const InputBundle& bundle) {
   std::vector<SpirvModule> modules;
-  for (std::size_t index = 0; const auto& unit : program::catalogue_of(bundle).units())
-    add_kernels(modules, unit->code(), program::values_of(bundle, index++));
+  for (std::size_t index = 0; const auto& unit : program::catalogue_of(bundle).units()) {
+    const spirv::SpecValues& values = program::values_of(bundle, index++);
+    if (is_lost_export(*unit)) continue;
+    const std::vector<std::size_t> initializers = unit->initializers();
+    for (const spirv::EntryPoint& kernel : unit->code().entry_points()) {
+      if (kernel.name.starts_with(frontend::hidden_kernel_prefix)) continue;
+      modules.push_back(
+          package(spirv::set_defaults(split_kernel(*unit, kernel, initializers), values)));
+      modules.back().kernels = {std::string(kernel.name)};
+    }
+  }
   return modules;
 }
 
@@ -89,7 +109,9 @@ std::vector<SpirvModule> split_as_released(const InputBundle& bundle) {
     const spirv::SpecValues& values = program::values_of(bundle, index++);
     if (!unit->source) continue;
     if (const std::optional<spirv::Module> module = frontend::released_module(*unit->source))
-      add_kernels(modules, *module, values);
+      for (const spirv::EntryPoint& kernel : module->entry_points())
+        modules.push_back(
+            package(spirv::set_defaults(spirv::extract_kernel(*module, kernel), values)));
   }
   return modules;
 }

@@ -99,6 +99,43 @@ TEST_P(CApi, ListsTheDevicesOfChosenBackEnds) {
   EXPECT_REFUSED(specfold_device_count_of("gpu", &count), SPECFOLD_ERROR_INVALID, "'gpu'");
 }
 
+TEST_P(CApi, CompilesLinksAndBuildsInSteps) {
+  const auto compiled = [&](const char* text) {
+    return make(specfold_input_bundle_release, specfold_compile_source, text, nullptr);
+  };
+  const std::array parts{compiled(R"(
+      #warning careful
+      typedef union { struct { char tag; int value; } tagged; char bytes[8]; } Either;
+      int twice(int);
+      kernel void k(global int* restrict out, Either e) { *out = twice(e.bytes[2]); })"),
+                         compiled("int twice(int x) { return 2 * x; }")};
+  specfold_executable_bundle* unlinked = nullptr;
+  EXPECT_REFUSED(specfold_build_checked(parts[0], device, &unlinked), SPECFOLD_ERROR_BUILD,
+                 "twice");
+
+  auto* linked = make(specfold_input_bundle_release, specfold_link, parts.data(), parts.size());
+  specfold_parameter_info parameter;
+  ok(specfold_parameter_at(linked, 0, 0, &parameter));
+  EXPECT_STREQ(parameter.type_name, "int*");
+  EXPECT_STREQ(parameter.address_qualifier, "global");
+  EXPECT_TRUE(parameter.is_restrict);
+
+  auto* built = make(specfold_executable_bundle_release, specfold_build_checked, linked, device);
+  const char* log = nullptr;
+  ok(specfold_executable_bundle_log(built, &log));
+  EXPECT_THAT(log, HasSubstr("careful"));
+  auto* k = make(specfold_kernel_release, specfold_get_kernel, built, "k");
+  specfold_kernel_limits limits;
+  ok(specfold_kernel_get_limits(k, &limits));
+  EXPECT_GE(limits.max_group_size, limits.preferred_group_multiple);
+
+  specfold_memory* out = zeros(sizeof(int));
+  const std::array<char, 8> either{1, 2, 21};
+  const std::array arguments{specfold_buffer(out), specfold_bytes(either.data(), either.size())};
+  ok(specfold_queue_launch(queue, k, &one, arguments.data(), arguments.size(), nullptr));
+  EXPECT_THAT(read<int>(out), ElementsAre(42));
+}
+
 TEST_P(CApi, DescribesDevicesKernelsAndConstants) {
   specfold_device_info info;
   ok(specfold_device_get_info(device, &info));

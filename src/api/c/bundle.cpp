@@ -46,6 +46,28 @@ specfold_status specfold_load_source(const char* text, const char* const* option
   });
 }
 
+specfold_status specfold_compile_source(const char* text, const char* const* options,
+                                        specfold_input_bundle** out_bundle) {
+  return give(out_bundle,
+              [&] { return compile_source(need_text(text, "text"), to_source_options(options)); });
+}
+
+specfold_status specfold_link(specfold_input_bundle* const* bundles, size_t count,
+                              specfold_input_bundle** out_bundle) {
+  return give(out_bundle, [&] {
+    std::vector<InputBundle> inputs;
+    inputs.reserve(count);
+    for (size_t index = 0; index < count; ++index)
+      inputs.push_back(need((&need(bundles, "bundles"))[index], "a bundle"));
+    return link(inputs);
+  });
+}
+
+specfold_status specfold_input_bundle_log(const specfold_input_bundle* bundle,
+                                          const char** out_log) {
+  return guarded([&] { need(out_log, "out_log") = need(bundle, "bundle").log().c_str(); });
+}
+
 specfold_status specfold_input_bundle_copy(const specfold_input_bundle* bundle,
                                            specfold_input_bundle** out_copy) {
   return give(out_copy, [&] { return need(bundle, "bundle"); });
@@ -71,6 +93,26 @@ specfold_status specfold_kernel_at(const specfold_input_bundle* bundle, size_t i
     const KernelInfo& kernel = need_entry(need(bundle, "bundle").kernels(), index);
     need(out_info, "out_info") = {kernel.name.c_str(), kernel.raw_name.c_str(),
                                   kernel.parameters.size()};
+  });
+}
+
+specfold_status specfold_parameter_at(const specfold_input_bundle* bundle, size_t kernel,
+                                      size_t index, specfold_parameter_info* out_info) {
+  return guarded([&] {
+    const Parameter& parameter =
+        need_entry(need_entry(need(bundle, "bundle").kernels(), kernel).parameters, index);
+    const Qualifiers& qualifiers = parameter.qualifiers;
+    need(out_info, "out_info") = {
+        .name = parameter.name.c_str(),
+        .type_name = parameter.type_name.c_str(),
+        .type = parameter.layout.spelling.c_str(),
+        .size = parameter.layout.size,
+        .address_qualifier = to_string(qualifiers.address).data(), // NOLINT: a literal.
+        .access_qualifier = to_string(qualifiers.access).data(),   // NOLINT: a literal.
+        .is_const = qualifiers.is_const,
+        .is_restrict = qualifiers.is_restrict,
+        .is_volatile = qualifiers.is_volatile,
+    };
   });
 }
 
@@ -119,12 +161,41 @@ specfold_status specfold_build(const specfold_input_bundle* bundle, const specfo
   return give(out_bundle, [&] { return need(bundle, "bundle").build(need(device, "device")); });
 }
 
+specfold_status specfold_build_checked(const specfold_input_bundle* bundle,
+                                       const specfold_device* device,
+                                       specfold_executable_bundle** out_bundle) {
+  return give(out_bundle, [&] {
+    return need(bundle, "bundle").build(need(device, "device"), {.check = true});
+  });
+}
+
+specfold_status specfold_executable_bundle_log(const specfold_executable_bundle* bundle,
+                                               const char** out_log) {
+  return guarded([&] { need(out_log, "out_log") = need(bundle, "bundle").log().c_str(); });
+}
+
 void specfold_executable_bundle_release(specfold_executable_bundle* bundle) { delete bundle; }
 
 specfold_status specfold_get_kernel(const specfold_executable_bundle* bundle, const char* name,
                                     specfold_kernel** out_kernel) {
   return give(out_kernel,
               [&] { return need(bundle, "bundle").get_kernel(need_text(name, "name")); });
+}
+
+specfold_status specfold_kernel_get_limits(const specfold_kernel* kernel,
+                                           specfold_kernel_limits* out_limits) {
+  return guarded([&] {
+    const KernelLimits limits = need(kernel, "kernel").limits();
+    const auto group = limits.required_group_size.value_or(std::array<std::uint32_t, 3>{});
+    need(out_limits, "out_limits") = {
+        .max_group_size = limits.max_group_size,
+        .preferred_group_multiple = limits.preferred_group_multiple,
+        .local_memory_bytes = limits.local_memory_bytes,
+        .private_memory_bytes = limits.private_memory_bytes,
+        .required_group_size = {group[0], group[1], group[2]},
+        .required_sub_group_size = limits.required_sub_group_size.value_or(0),
+    };
+  });
 }
 
 void specfold_kernel_release(specfold_kernel* kernel) { delete kernel; }

@@ -57,6 +57,8 @@ public:
     return MemoryKind::host;
   }
 
+  std::optional<unsigned> preferred_group_multiple() const override { return tuning::tiny_row; }
+
   std::optional<Extents> free_group_size(const Extents& range) const override {
     using namespace tuning;
     const std::uint64_t threads = info_.compute_units;

@@ -106,6 +106,10 @@ public:
     return register_host(gpu_.context, bytes, access);
   }
 
+  std::optional<unsigned> preferred_group_multiple() const override {
+    return codegen::nvptx::warp_size;
+  }
+
   // Short rows where the range has more of them; whatever it cannot use of the block goes to x.
   std::optional<Extents> free_group_size(const Extents& range) const override {
     const auto fit = [](std::uint64_t extent, std::uint64_t room) {

@@ -44,7 +44,7 @@ SourceJob make_job(std::string_view text, const fs::path& path, const SourceOpti
   given.emplace(all_builtins_name, all_builtins_header());
   SourceFiles files(with_line_marker(text, name), given,
                     path.empty() ? fs::current_path() : fs::absolute(path).parent_path());
-  return {std::move(name), std::move(files), options.build_options};
+  return {std::move(name), std::move(files), options.build_options, options.linkable};
 }
 
 /// Folders within the source's own are named from there, so that the cache serves a moved project.
@@ -101,8 +101,8 @@ CompiledSource compile_source(const std::shared_ptr<Source>& source) {
   run_on_compiler_thread(source->job.name, [source, result] {
     ClangOutput output = run_clang_with_either_quoting(*source);
     try {
-      *result = {{emit_opencl_c(as_bytes(output.bitcode), source->job.name), std::move(output.log),
-                  source->job.files.take_paths()},
+      *result = {{emit_opencl_c(as_bytes(output.bitcode), source->job.name, source->job.linkable),
+                  std::move(output.log), source->job.files.take_paths()},
                  output.is_repeatable};
     } catch (const Error& error) {
       fail(errc::build, "cannot use what clang made of '{}': {}", source->job.name, error.what());

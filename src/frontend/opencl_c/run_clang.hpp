@@ -10,6 +10,7 @@ struct SourceJob {
   std::string name; ///< For the log.
   SourceFiles files;
   std::vector<std::string> options; ///< As the user gave them.
+  bool linkable = false;
 };
 
 struct ClangOutput {

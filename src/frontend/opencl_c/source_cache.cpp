@@ -44,7 +44,7 @@ SourceCache::SourceCache(const std::filesystem::path& compiler, SourceJob& job,
   for (const fs::path& folder : options.include_folders) key.text(folder.native());
   for (const auto& [name, file] : job.files.given())
     key.text(name).value(cache::hash(as_bytes(file.text)));
-  job_key_ = key.finish();
+  job_key_ = key.value(job.linkable).finish();
 }
 
 std::optional<CompiledSource> SourceCache::find() {
@@ -58,8 +58,9 @@ std::optional<CompiledSource> SourceCache::find() {
   const std::vector<std::string_view> fields = split_fields(as_text(*entry));
   compiled.log = fields[0];
   compiled.code.module = spirv::Module::parse(as_bytes(fields[1]));
-  for (std::size_t at = 2; at < fields.size(); at += 2)
-    compiled.code.refused.push_back({std::string(fields[at]), std::string(fields[at + 1])});
+  for (std::size_t at = 2; at < fields.size(); at += 3)
+    compiled.code.refused.push_back(
+        {std::string(fields[at]), std::string(fields[at + 1]), fields[at + 2] == "kernel"});
   return compiled;
 }
 
@@ -79,6 +80,7 @@ void SourceCache::store(const CompiledSource& compiled) {
   for (const llvm_to_spirv::Refusal& refusal : compiled.code.refused) {
     append_field(entry, refusal.entry_point);
     append_field(entry, refusal.reason);
+    append_field(entry, refusal.is_kernel ? "kernel" : "export");
   }
   cache::store(result_key(compiled.paths), as_bytes(entry));
   cache::store(job_key_, as_bytes(listing));

@@ -9,6 +9,11 @@
 namespace specfold {
 
 struct runtime::BuiltProgram {
+  struct Log {
+    std::string text;
+    bool has_errors = false;
+  };
+
   BuiltProgram(Device device, InputBundle source, std::vector<BuildOptions> options)
       : device(std::move(device)), source(std::move(source)), options(std::move(options)) {}
 
@@ -23,6 +28,10 @@ struct runtime::BuiltProgram {
     return store;
   }
 
+  std::shared_ptr<SpecializedKernel> kernel(std::size_t index);
+  /// Checks every kernel, the first time.
+  const Log& log();
+
   const Device device;
   const InputBundle source;                ///< A copy that nobody sets any more.
   const std::vector<BuildOptions> options; ///< One for all units, or one for each.
@@ -30,6 +39,7 @@ struct runtime::BuiltProgram {
   ForkSafeMutex mutex;
   std::unordered_map<std::size_t, std::shared_ptr<SpecializedKernel>> kernels;
   std::unordered_map<std::size_t, std::shared_ptr<VariableStore>> variables; ///< By unit.
+  std::optional<Log> checked;
 };
 
 namespace {
@@ -50,10 +60,58 @@ void check(const BuildOptions& options, const Catalogue& catalogue) {
 
 } // namespace
 
+std::shared_ptr<runtime::SpecializedKernel> BuiltProgram::kernel(std::size_t index) {
+  const Catalogue& catalogue = catalogue_of(source);
+  const std::scoped_lock lock(mutex);
+  std::shared_ptr<SpecializedKernel>& kernel = kernels[index];
+  if (!kernel) {
+    const program::Place place = catalogue.kernel_place(index);
+    kernel = std::make_shared<SpecializedKernel>(
+        device,
+        program::KernelSource{catalogue.units()[place.unit], place.index,
+                              values_of(source, place.unit), options_of(place.unit)},
+        variables_of(place.unit));
+  }
+  return kernel;
+}
+
+const BuiltProgram::Log& BuiltProgram::log() {
+  if (const std::scoped_lock lock(mutex); checked) return *checked;
+  const Catalogue& catalogue = catalogue_of(source);
+  Log log{catalogue.log()};
+  if (!log.text.empty() && !log.text.ends_with('\n')) log.text += '\n';
+  const auto try_kernel = [&](SpecializedKernel& kernel) {
+    try {
+      kernel.limits();
+    } catch (const Error& error) {
+      log.text += fmt::format("error: {}\n", error.what());
+      log.has_errors = true;
+    }
+  };
+  for (std::size_t index = 0; index < catalogue.units().size(); ++index) {
+    const auto& unit = catalogue.units()[index];
+    if (unit->refusal) {
+      if (unit->kernels.empty()) log.text += fmt::format("warning: {}\n", unit->refusal->what());
+      continue;
+    }
+    for (const std::size_t initializer : unit->initializers()) {
+      SpecializedKernel kernel(
+          device, initializer_source({unit, 0, values_of(source, index)}, initializer), nullptr);
+      try_kernel(kernel);
+    }
+  }
+  for (std::size_t index = 0; index < catalogue.kernels().size(); ++index)
+    try_kernel(*kernel(index));
+  const std::scoped_lock lock(mutex);
+  return checked ? *checked : checked.emplace(std::move(log));
+}
+
 ExecutableBundle InputBundle::build(const Device& device, const BuildOptions& options) const {
   check(options, program_->catalogue());
-  return Access::make<ExecutableBundle>(
-      std::make_shared<BuiltProgram>(device, *this, std::vector{options}));
+  auto built = std::make_shared<BuiltProgram>(device, *this, std::vector{options});
+  if (options.check && built->log().has_errors)
+    fail(errc::build, "cannot build the program:\n{}", built->log().text);
+  return Access::make<ExecutableBundle>(std::move(built));
 }
 
 const Device& ExecutableBundle::device() const noexcept { return impl_->device; }
@@ -65,20 +123,10 @@ bool ExecutableBundle::has_kernel(std::string_view name) const {
 }
 
 Kernel ExecutableBundle::get_kernel(std::string_view name) const {
-  const Catalogue& catalogue = catalogue_of(impl_->source);
-  const std::size_t index = catalogue.find_kernel(name);
-  const std::scoped_lock lock(impl_->mutex);
-  std::shared_ptr<runtime::SpecializedKernel>& kernel = impl_->kernels[index];
-  if (!kernel) {
-    const program::Place place = catalogue.kernel_place(index);
-    kernel = std::make_shared<runtime::SpecializedKernel>(
-        impl_->device,
-        program::KernelSource{catalogue.units()[place.unit], place.index,
-                              values_of(impl_->source, place.unit), impl_->options_of(place.unit)},
-        impl_->variables_of(place.unit));
-  }
-  return Access::make<Kernel>(kernel);
+  return Access::make<Kernel>(impl_->kernel(catalogue_of(impl_->source).find_kernel(name)));
 }
+
+const std::string& ExecutableBundle::log() const { return impl_->log().text; }
 
 bool ExecutableBundle::contains_specialization_constants() const {
   return impl_->source.contains_specialization_constants();
@@ -102,6 +150,7 @@ ExecutableBundle join(std::span<const ExecutableBundle> bundles) {
   program::UnitUnion units;
   // The values are frozen, so each unit keeps its own.
   auto values = std::make_shared<program::ConstantValues>();
+  std::string log;
   std::vector<BuildOptions> options;
   decltype(BuiltProgram::variables) variables;
   for (const ExecutableBundle& bundle : bundles) {
@@ -109,6 +158,7 @@ ExecutableBundle join(std::span<const ExecutableBundle> bundles) {
       fail(errc::invalid, "cannot join bundles built for {} and for {}", device.info().id,
            bundle.device().info().id);
     BuiltProgram& built = *Access::impl(bundle);
+    log += built.source.log();
     const std::scoped_lock lock(built.mutex);
     for (std::size_t index = 0; const auto& unit : catalogue_of(built.source).units()) {
       const std::size_t joined = units.add(unit);
@@ -120,7 +170,8 @@ ExecutableBundle join(std::span<const ExecutableBundle> bundles) {
     }
   }
   auto all = std::make_shared<BuiltProgram>(
-      device, program::make_bundle(units.finish(), std::move(values)), std::move(options));
+      device, program::make_bundle(units.finish(std::move(log)), std::move(values)),
+      std::move(options));
   all->variables = std::move(variables);
   return Access::make<ExecutableBundle>(std::move(all));
 }

@@ -2,6 +2,7 @@
 
 #include "runtime/launch/code_cache.hpp"
 #include "runtime/launch/fold_parameters.hpp"
+#include "runtime/launch/limits.hpp"
 #include "support/fail.hpp"
 
 #include <algorithm>
@@ -51,8 +52,22 @@ const FrozenKernel& SpecializedKernel::frozen() {
   return *frozen_;
 }
 
-const Memory& SpecializedKernel::variables() {
-  return variables_->memory(device_, source_.unit->code(), source_.values);
+const Memory& SpecializedKernel::variables() { return variables_->memory(device_, source_); }
+
+KernelLimits SpecializedKernel::limits() {
+  if (const std::scoped_lock lock(mutex_); limits_) return *limits_;
+  const FrozenKernel& kernel = frozen();
+  const std::optional<unsigned> multiple = backend_of(device_).preferred_group_multiple();
+  const KernelReport* report = multiple ? nullptr : &obtain({}).executable->report();
+  KernelLimits found;
+  try {
+    found = multiple ? derive_limits(kernel, device_.info(), *multiple)
+                     : reported_limits(kernel, device_.info(), *report);
+  } catch (...) {
+    fail_to_build();
+  }
+  const std::scoped_lock lock(mutex_);
+  return limits_.emplace(found);
 }
 
 const backend::Executable& SpecializedKernel::executable(const codegen::LaunchFacts& facts,
@@ -134,6 +149,8 @@ void SpecializedKernel::fail_to_build() const {
 const KernelInfo& Kernel::info() const noexcept { return impl_->info(); }
 
 const Device& Kernel::device() const noexcept { return impl_->device(); }
+
+KernelLimits Kernel::limits() const { return impl_->limits(); }
 
 KernelReport Kernel::report() const { return impl_->latest_executable().report(); }
 

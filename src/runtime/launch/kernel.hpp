@@ -28,6 +28,7 @@ public:
   const KernelInfo& info() const { return source_.unit->kernels[source_.index]; }
   const FrozenKernel& frozen();
   const Memory& variables();
+  KernelLimits limits();
 
   /// Code that serves a launch with these facts and arguments. It lives as long as this object.
   const backend::Executable& executable(const codegen::LaunchFacts& facts, const std::byte* block);
@@ -53,6 +54,7 @@ private:
 
   ForkSafeMutex mutex_;
   std::optional<FrozenKernel> frozen_;
+  std::optional<KernelLimits> limits_;
   std::list<Variant> variants_;
   // What a warm launch reads, without the lock.
   std::atomic<bool> is_frozen_;

@@ -1,18 +1,35 @@
 #include "runtime/launch/variables.hpp"
 
+#include "runtime/launch/kernel.hpp"
 #include "specfold/queue.hpp"
 #include "spirv/variables.hpp"
 
 namespace specfold::runtime {
 
-const Memory& VariableStore::memory(const Device& device, const spirv::Module& unit,
-                                    const spirv::SpecValues& values) {
+program::KernelSource initializer_source(const program::KernelSource& user, std::size_t index) {
+  return {user.unit, index, user.values, {.vector_width = 1}, /*initializes=*/true};
+}
+
+const Memory& VariableStore::memory(const Device& device, const program::KernelSource& user) {
   if (const std::scoped_lock lock(mutex_); memory_) return *memory_;
-  // Without the lock, because this waits for the device. Of two threads, the first to finish wins.
-  const spirv::ProgramVariables variables(unit, values);
+  // `fork` waits for `mutex_`, so that is not held while this waits for the device. Of two threads
+  // the first to finish wins, unless there are initializers, which may print.
+  const std::vector<std::size_t> initializers = user.unit->initializers();
+  std::unique_lock once(initializing_, std::defer_lock);
+  if (!initializers.empty()) once.lock();
+  if (const std::scoped_lock lock(mutex_); memory_) return *memory_;
+
+  const spirv::ProgramVariables variables(user.unit->code(), user.values);
   const Memory fresh(device, variables.size());
   const Bytes initial = variables.initial_bytes(reinterpret_cast<std::uintptr_t>(fresh.data()));
-  Queue(device).copy(fresh, initial).wait();
+  const Queue queue(device);
+  queue.copy(fresh, initial).wait();
+  for (const std::size_t index : initializers) {
+    const auto kernel = std::make_shared<SpecializedKernel>(device, initializer_source(user, index),
+                                                            std::make_shared<VariableStore>(fresh));
+    const auto size = kernel->frozen().info.required_group_size.value_or(std::array{1U, 1U, 1U});
+    queue.submit(Access::make<Kernel>(kernel), {{size[0], size[1], size[2]}}, {}).wait();
+  }
   const std::scoped_lock lock(mutex_);
   if (!memory_) memory_ = fresh;
   return *memory_;

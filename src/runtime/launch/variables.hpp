@@ -1,9 +1,10 @@
 #pragma once
 
+#include "program/kernel_code.hpp"
 #include "specfold/memory.hpp"
-#include "spirv/transform.hpp"
 #include "support/fork.hpp"
 
+#include <mutex>
 #include <optional>
 
 namespace specfold::runtime {
@@ -12,13 +13,20 @@ namespace specfold::runtime {
 /// Safe from any thread.
 class VariableStore {
 public:
-  /// The first call allocates the variables and gives them their initial values.
-  const Memory& memory(const Device& device, const spirv::Module& unit,
-                       const spirv::SpecValues& values);
+  VariableStore() = default;
+  explicit VariableStore(Memory memory) : memory_(std::move(memory)) {}
+
+  /// The first call allocates the variables, gives them their initial values, and runs the unit's
+  /// initializers. If one fails, the next call starts afresh. `user` is any kernel of the unit.
+  const Memory& memory(const Device& device, const program::KernelSource& user);
 
 private:
   ForkSafeMutex mutex_;
+  std::mutex initializing_;
   std::optional<Memory> memory_;
 };
+
+/// The source of the unit's initializer at `index`, with the constants of `user`.
+program::KernelSource initializer_source(const program::KernelSource& user, std::size_t index);
 
 } // namespace specfold::runtime
