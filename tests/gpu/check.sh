@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs in an unpacked `./dev pack`: check.sh [suite] [sanitizer] [bench], or check.sh -- COMMAND...
-# It needs NumPy, pytest, pytest-xdist and Hypothesis; the benchmarks need CuPy too.
+# It needs NumPy, mpmath, pytest, pytest-xdist and Hypothesis; the benchmarks need CuPy too.
 set -uo pipefail
 
 cd "$(dirname "${BASH_SOURCE[0]}")/../.." || exit
