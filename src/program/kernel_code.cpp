@@ -1,5 +1,6 @@
 #include "program/kernel_code.hpp"
 
+#include "spirv/amend.hpp"
 #include "spirv/variables.hpp"
 #include "support/fail.hpp"
 
@@ -18,12 +19,15 @@ KernelInfo reflect(const spirv::Module& module, const KernelInfo& declared) {
 
 spirv::Module freeze_kernel(const KernelSource& source, bool has_variables) {
   spirv::Module frozen = spirv::freeze(source.unit->extracted(source.index).module, source.values);
-  if (!has_variables) return frozen;
   const spirv::Module& unit = source.unit->code();
   const spirv::EntryPoint& kernel = unit.entry_points()[source.index];
-  frozen = spirv::ProgramVariables(unit, source.values).bind(kernel, frozen);
-  const bool has_run = kernel.has_mode(spv::ExecutionMode::Initializer) && !source.initializes;
-  return has_run ? spirv::without_body(frozen) : frozen;
+  if (has_variables) frozen = spirv::ProgramVariables(unit, source.values).bind(kernel, frozen);
+
+  using spv::ExecutionMode::Finalizer, spv::ExecutionMode::Initializer;
+  if (!kernel.has_mode(Initializer) && !kernel.has_mode(Finalizer)) return frozen;
+  // We launch it as any other kernel. A driver would call it by itself, without the variables.
+  frozen = spirv::amend(frozen, {.dropped_modes = {Initializer, Finalizer}});
+  return kernel.has_mode(Initializer) && !source.initializes ? spirv::without_body(frozen) : frozen;
 }
 
 void check_parameters(const KernelInfo& kernel) {

@@ -41,7 +41,9 @@ private:
       return;
     case OpExecutionMode:
     case OpExecutionModeId:
-      if (!dropped_.contains(instruction.operand(0))) out_.add(instruction);
+      if (!dropped_.contains(instruction.operand(0)) &&
+          !amendments_.dropped_modes.contains(spv::ExecutionMode{instruction.operand(1)}))
+        out_.add(instruction);
       return;
     default: break;
     }
@@ -83,7 +85,7 @@ private:
 
 Module amend(const Module& module, const Amendments& amendments) {
   if (amendments.strings.empty() && amendments.modes.empty() && amendments.weak_symbols.empty() &&
-      amendments.dropped_kernels.empty())
+      amendments.dropped_kernels.empty() && amendments.dropped_modes.empty())
     return module;
   return Amender(module, amendments).run();
 }

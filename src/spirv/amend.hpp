@@ -15,6 +15,7 @@ struct Amendments {
   /// Exports that other modules may define too.
   std::set<std::string, std::less<>> weak_symbols{};
   std::set<std::string, std::less<>> dropped_kernels{};
+  std::set<spv::ExecutionMode> dropped_modes{}; ///< Of all kernels.
 };
 
 Module amend(const Module& module, const Amendments& amendments);

@@ -155,9 +155,12 @@ void check_memory_operands(const Instruction& access) {
 void check_device_global(const Module& module, const Instruction& variable) {
   const Instruction& pointer = module.definition(variable.type);
   if (pointer.opcode != OpTypePointer) return;
+  bool is_device_global = !host_name(module, variable.result).empty();
   for (const Instruction* type = &module.definition(pointer.operand(1));
-       type->opcode == OpTypeStruct && !type->operands.empty() &&
-       module.name(type->result).find("::device_global") != std::string_view::npos;) {
+       type->opcode == OpTypeStruct && !type->operands.empty(); is_device_global = false) {
+    // Clang often spells the class as a struct without a name.
+    if (!is_device_global && module.name(type->result).find("::device_global") == std::string::npos)
+      return;
     const Instruction& first = module.definition(type->operands[0]);
     if (first.opcode == OpTypePointer && type->operands.size() > 1)
       refuse_demand(fmt::format("the device_global '{}' without device_image_scope",
@@ -225,6 +228,13 @@ bool changes_no_result(spv::Decoration decoration) {
            std::ranges::count(newer_harmless_decorations, static_cast<Word>(decoration)) != 0;
   }
   }
+}
+
+std::string_view host_name(const Module& module, Id variable) {
+  for (const Word host_access : {6147, 6188})
+    if (const Decoration* found = module.find_decoration(variable, spv::Decoration{host_access}))
+      return Instruction{.opcode = found->form, .operands = found->operands}.string(1);
+  return {};
 }
 
 std::string describe(spv::Decoration decoration) { return with_name("decoration", decoration); }

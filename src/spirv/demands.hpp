@@ -15,6 +15,9 @@ void check_demands(const Module& module, const EntryPoint& kernel, const Reach& 
 bool changes_no_result(spv::ExecutionMode mode);
 bool changes_no_result(spv::Decoration decoration);
 
+/// The name by which a SYCL runtime knows a `device_global`; empty for any other variable.
+std::string_view host_name(const Module& module, Id variable);
+
 /// As in "the decoration Coherent".
 std::string describe(spv::Decoration decoration);
 

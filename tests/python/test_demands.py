@@ -157,6 +157,22 @@ def test_a_device_global_runs_only_with_image_scope(tmp_path, in_image):
     assert ("device_global" in bundle.log) != in_image
 
 
+@pytest.mark.parametrize(("members", "runs"), [("%i32", True), ("%i32_global %i32", False)])
+def test_a_device_global_is_known_without_its_property_file(tmp_path, members, runs):
+    host_access = 6188
+    text = spirv_module(
+        "%first = OpBitcast %i32_global %box\n%v = OpLoad %i32 %first\nOpStore %p0 %v",
+        parameters=["%i32"],
+        decorations=f'OpDecorate %box !{host_access} !3 "box"',
+        declarations=f"""
+            %class = OpTypeStruct {members}
+            %pointer = OpTypePointer CrossWorkgroup %class
+            %box = OpVariable %pointer CrossWorkgroup""",
+    )
+    (tmp_path / "bare.spvasm").write_text(text)
+    assert ("device_global" in sf.load(tmp_path / "bare.spvasm").build("cpu").log) != runs
+
+
 @pytest.mark.parametrize("end", ["\r", "\r\n"])
 def test_assembly_has_any_line_ending(tmp_path, end):
     text = spirv_module('; a "comment\nOpStore %p0 %c5 ; another', parameters=["%i32"])

@@ -1,6 +1,6 @@
 #include "frontend/sycl/demands.hpp"
 
-#include "spirv/reach.hpp"
+#include "spirv/demands.hpp"
 
 #include <fmt/core.h>
 
@@ -41,14 +41,6 @@ bool lives_in_image(const Property& device_global) {
   return fields != nullptr && fields->bytes.size() > 4 && fields->bytes[4] != std::byte{0};
 }
 
-/// The name by which the host knows a variable; empty when the module does not tell.
-std::string_view host_name(const spirv::Module& module, spirv::Id variable) {
-  for (const spirv::Word host_access : {6147, 6188})
-    if (const auto* found = module.find_decoration(variable, spv::Decoration{host_access}))
-      return spirv::Instruction{.opcode = found->form, .operands = found->operands}.string(1);
-  return {};
-}
-
 } // namespace
 
 std::vector<llvm_to_spirv::Refusal> refuse_unmet_properties(const spirv::Module& module,
@@ -73,7 +65,7 @@ std::vector<llvm_to_spirv::Refusal> refuse_device_globals(const spirv::Module& m
     return global->opcode == spv::Op::OpVariable &&
            global->operand(0) == static_cast<spirv::Word>(spv::StorageClass::CrossWorkgroup) &&
            !module.find_decoration(global->result, spv::Decoration::Constant) &&
-           !in_image.contains(host_name(module, global->result));
+           !in_image.contains(spirv::host_name(module, global->result));
   };
 
   std::vector<llvm_to_spirv::Refusal> refused;
