@@ -182,7 +182,7 @@ class _Memory(Buffer):
 
     __bytes__ = tobytes
 
-    def _host_view(self) -> NDArray[Any]:
+    def _export_view(self) -> NDArray[Any]:
         """The buffer protocol exports this."""
         if self._kind == "device":
             raise TypeError("device memory exports no buffer; use copy_to_host")
