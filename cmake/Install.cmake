@@ -6,10 +6,10 @@ set_property(TARGET specfold_command APPEND PROPERTY INSTALL_RPATH $ORIGIN/${lib
 file(RELATIVE_PATH lib_from_libexec
   ${CMAKE_INSTALL_FULL_LIBEXECDIR}/specfold ${CMAKE_INSTALL_FULL_LIBDIR})
 set_property(TARGET sycl-post-link APPEND PROPERTY INSTALL_RPATH $ORIGIN/${lib_from_libexec})
-set_property(TARGET specfold_dpctl APPEND PROPERTY INSTALL_RPATH $ORIGIN)
+set_property(TARGET specfold_dpctl specfold_opencl APPEND PROPERTY INSTALL_RPATH $ORIGIN)
 
 install(TARGETS specfold specfold_dpctl EXPORT specfold COMPONENT native)
-install(TARGETS specfold_clang DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT native)
+install(TARGETS specfold_clang specfold_opencl DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT native)
 install(TARGETS specfold_command COMPONENT native)
 install(TARGETS sycl-post-link DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/specfold COMPONENT native)
 install(DIRECTORY include/specfold TYPE INCLUDE COMPONENT native)

@@ -40,3 +40,4 @@ target_link_options(specfold PRIVATE
 set_target_properties(specfold PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
 add_subdirectory(api/dpctl)
+add_subdirectory(api/opencl)

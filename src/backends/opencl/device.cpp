@@ -202,6 +202,7 @@ Discovery discover_opencl() {
     std::multimap<std::string, cl_platform_id> by_name;
     for (cl_platform_id platform : list_ids<cl_platform_id>(cl().GetPlatformIDs))
       by_name.emplace(platform_text(platform, CL_PLATFORM_NAME), platform);
+    by_name.erase("specfold"); // Our own driver offers only what the other back ends do.
     found.unavailable = broken_drivers();
     if (by_name.empty()) fail(errc::platform, "the OpenCL loader finds no driver");
     for (const auto& [name, platform] : by_name) add_platform(platform, found);

@@ -1,0 +1,128 @@
+#include "api/opencl/arguments.hpp"
+
+#include "api/opencl/buffer.hpp"
+#include "api/opencl/entry.hpp"
+#include "api/opencl/kernel.hpp"
+
+namespace specfold::icd {
+namespace {
+
+/// Null when the thread is ending: an application's own destructors may still launch then.
+std::vector<Value>* spare_values() {
+  thread_local bool is_gone = false;
+  struct Spare {
+    ~Spare() { is_gone = true; }
+    std::vector<Value> values;
+  };
+  if (is_gone) return nullptr;
+  thread_local Spare spare;
+  return &spare.values;
+}
+
+void bind_argument(const Argument& argument, std::size_t index, Value& bound) {
+  if (const auto* buffer = std::get_if<std::weak_ptr<const Memory>>(&argument)) {
+    const std::shared_ptr<const Memory> memory = buffer->lock();
+    require(memory != nullptr, CL_INVALID_KERNEL_ARGS, "argument {} has been released", index);
+    bound = *memory;
+    return;
+  }
+  const auto* value = std::get_if<Value>(&argument);
+  require(value != nullptr, CL_INVALID_KERNEL_ARGS, "argument {} has not been set", index);
+  bound = *value;
+  // A kernel is compiled better for an allocation whose bounds are known.
+  if (const auto* pointer = std::get_if<Pointer>(&value->held()))
+    if (const std::optional<Memory> allocation = find_svm(pointer->address))
+      bound = rest_of(*allocation, pointer->address);
+}
+
+bool takes_memory(const Parameter& parameter) {
+  return parameter.kind == ParameterKind::global_pointer ||
+         parameter.kind == ParameterKind::constant_pointer;
+}
+
+Argument buffer_argument(const Kernel& kernel, size_t size, const void* value) {
+  require(size == sizeof(cl_mem), CL_INVALID_ARG_SIZE, "a buffer's handle has {} bytes, not {}",
+          sizeof(cl_mem), size);
+  cl_mem handle = nullptr;
+  if (value != nullptr) std::memcpy(static_cast<void*>(&handle), value, sizeof(cl_mem));
+  if (handle == nullptr) return Value(nullptr);
+  const Buffer& buffer = Buffer::from(handle);
+  require(buffer.context.get() == kernel.listener(), CL_INVALID_MEM_OBJECT,
+          "the buffer belongs to another context");
+  return std::weak_ptr(buffer.memory);
+}
+
+Argument local_argument(size_t size, const void* value) {
+  require(value == nullptr, CL_INVALID_ARG_VALUE, "local memory takes a size, and no value");
+  require(size != 0, CL_INVALID_ARG_SIZE, "local memory cannot have the size zero");
+  return Value(Local{size});
+}
+
+Argument plain_argument(const Parameter& parameter, size_t size, const void* value) {
+  require(value != nullptr, CL_INVALID_ARG_VALUE, "the value of '{}' is NULL", parameter.name);
+  require(size == parameter.layout.size, CL_INVALID_ARG_SIZE, "'{}' ({}) has {} bytes, not {}",
+          parameter.name, parameter.layout.spelling, parameter.layout.size, size);
+  return Value(std::span(static_cast<const std::byte*>(value), size));
+}
+
+void set_argument(Kernel& kernel, cl_uint index, size_t size, const void* value) {
+  const Parameter& parameter = kernel.parameter(index);
+  if (takes_memory(parameter))
+    kernel.arguments[index] = buffer_argument(kernel, size, value);
+  else if (parameter.kind == ParameterKind::local_pointer)
+    kernel.arguments[index] = local_argument(size, value);
+  else
+    kernel.arguments[index] = plain_argument(parameter, size, value);
+}
+
+void set_svm_argument(Kernel& kernel, cl_uint index, const void* address) {
+  require(takes_memory(kernel.parameter(index)), CL_INVALID_ARG_VALUE,
+          "parameter {} is not a global or constant pointer", index);
+  kernel.arguments[index] = Value(Pointer{address});
+}
+
+/// A kernel reaches all shared virtual memory without being told, so there is only checking to do.
+void set_execution_info(Kernel& kernel, cl_kernel_exec_info name, size_t size, const void* value) {
+  if (name == CL_KERNEL_EXEC_INFO_SVM_PTRS) {
+    require(size % sizeof(void*) == 0 && (value != nullptr || size == 0), CL_INVALID_VALUE,
+            "the value is not a list of pointers");
+    return;
+  }
+  require(name == CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM, CL_INVALID_VALUE,
+          "the setting {:#x} is unknown", name);
+  require(size == sizeof(cl_bool) && value != nullptr, CL_INVALID_VALUE, "the value is no cl_bool");
+  require(*static_cast<const cl_bool*>(value) == CL_FALSE ||
+              std::ranges::any_of(kernel.program->devices, &Device::is_host),
+          CL_INVALID_OPERATION, "no device of the kernel reaches all of the host's memory");
+}
+
+} // namespace
+
+BoundArguments::BoundArguments(std::span<const Argument> arguments) : count_(arguments.size()) {
+  if (std::vector<Value>* spare = spare_values()) values_.swap(*spare);
+  if (values_.size() < count_) values_.resize(count_, Value(nullptr));
+  for (std::size_t i = 0; i < count_; ++i) bind_argument(arguments[i], i, values_[i]);
+}
+
+BoundArguments::~BoundArguments() {
+  for (Value& value : std::span(values_).first(count_))
+    if (std::holds_alternative<Memory>(value.held())) value = nullptr;
+  if (std::vector<Value>* spare = spare_values()) values_.swap(*spare);
+}
+
+std::size_t local_bytes(std::span<const Argument> arguments) {
+  std::size_t bytes = 0;
+  for (const Argument& argument : arguments)
+    if (const auto* value = std::get_if<Value>(&argument))
+      if (const auto* local = std::get_if<Local>(&value->held()))
+        bytes += std::min(local->bytes, SIZE_MAX - bytes);
+  return bytes;
+}
+
+void serve_arguments(cl_icd_dispatch& table) {
+  SERVE(clSetKernelArg, set_argument);
+  SERVE(clSetKernelArgSVMPointer, set_svm_argument);
+  SERVE(clSetKernelExecInfo, set_execution_info);
+}
+
+} // namespace specfold::icd

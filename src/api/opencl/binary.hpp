@@ -1,0 +1,19 @@
+#pragma once
+
+#include "api/opencl/cl.hpp"
+#include "specfold/bundle.hpp"
+
+namespace specfold::icd {
+
+/// Compiled code, which is the same for every device.
+struct Binary {
+  InputBundle bundle;
+  cl_program_binary_type type;
+
+  /// An executable is a serialized bundle. An object or a library has a line before that.
+  Bytes save() const;
+  /// Refuses with `CL_INVALID_BINARY`.
+  static Binary open(std::span<const std::byte> bytes);
+};
+
+} // namespace specfold::icd
