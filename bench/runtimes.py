@@ -33,6 +33,11 @@ class OpenCL:
         program.build(b"")
         return self.cl.Kernel(program, work.name)
 
+    def build_source(self, work):
+        program = self.cl._cl._Program(self.context, work.source())  # Past PyOpenCL's cache.
+        program.build(" ".join(work.macros()).encode())
+        return self.cl.Kernel(program, work.name)
+
     def upload(self, array):
         return self.cl.Buffer(self.context, self.cl.mem_flags.COPY_HOST_PTR, hostbuf=array)
 
@@ -71,6 +76,8 @@ class Nvrtc:
         module.load(cuda.nvrtc.getCUBIN(program))
         return module.get_function(work.name)
 
+    build_source = build
+
     def download(self, memory, like):
         return memory.get()
 
@@ -98,6 +105,10 @@ class Specfold:
 
     def build(self, work):
         return self.specfold.load(work.spirv()).build(self.queue.device, work.constants)[work.name]
+
+    def build_source(self, work):
+        source = self.specfold.load_source(work.source(), work.macros())
+        return source.build(self.queue.device)[work.name]
 
     def download(self, memory, like):
         return memory.numpy()

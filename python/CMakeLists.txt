@@ -4,7 +4,13 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
                 OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(specfold_python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN specfold
+# With nanobind's core left to the package nanobind-backend, one wheel serves every Python from
+# 3.10. The build tree links the core, and so needs no other package.
+if(SKBUILD_SABI_VERSION)
+  set(backend BACKEND_MODULE nanobind_backend)
+endif()
+nanobind_add_module(specfold_python ${backend} STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS
+  NB_DOMAIN specfold
   src/bundle.cpp src/device.cpp src/dlpack.cpp src/dpctl.cpp src/event.cpp src/memory.cpp
   src/module.cpp src/queue.cpp src/threads.cpp src/value.cpp)
 target_link_libraries(specfold_python PRIVATE specfold specfold_dpctl_rules fmt::fmt)

@@ -3,6 +3,7 @@
 // What the files of the extension module share. The extension holds the paths that must be fast;
 // the rest of the package is Python.
 
+#include "buffer_protocol.hpp"
 #include "specfold/specfold.hpp"
 #include "threads.hpp"
 

@@ -35,6 +35,7 @@ check_sanitizer() {
 
 check_bench() {
   run python3 bench/compare.py specfold:cuda nvrtc --scale 8 --rounds 3
+  run python3 bench/from_source.py specfold:cuda nvrtc
   run python3 bench/launch.py specfold:cuda nvrtc
   run python3 bench/three_ways.py cuda --scale 16
 }

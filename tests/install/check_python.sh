@@ -13,8 +13,8 @@ cp "$root/examples/quickstart.py" "$root/bench/kernels/triad.spv" .
 
 bare() { env -i HOME="$folder" PATH="$folder/venv/bin" "$@"; }
 
-# OpenCL C needs clang; nothing after it may need anything of the machine's.
-bare PATH=/usr/bin:/bin venv/bin/python quickstart.py | grep -F '[ 0.  1.  8. 27. 64.]'
+# The path holds nothing but the environment, so there is no compiler to find.
+bare python quickstart.py | grep -F '[ 0.  1.  8. 27. 64.]'
 bare specfold devices | grep cpu
 bare python - <<'PYTHON'
 from pathlib import Path
@@ -30,4 +30,16 @@ assert (out == 3).all()
 package = Path(sf.__file__).parent
 assert (package / "py.typed").exists() and (package / "_core.pyi").exists()
 assert "libLLVM" not in Path("/proc/self/maps").read_text()
+PYTHON
+
+# A kernel that calls a maths function needs libdevice on NVIDIA's GPUs, and the extra brings it.
+venv/bin/pip install -q --disable-pip-version-check 'specfold[cuda]'
+bare python - <<'PYTHON'
+from pathlib import Path
+
+import specfold as sf
+
+assert list(Path(sf.__file__).parents[1].glob("nvidia/*/nvvm/libdevice/libdevice.10.bc"))
+source = sf.load_source("kernel void k(global double* p) { *p = tgamma(*p); }")
+assert ".entry" in source.compile("k", target="cuda:sm_90")
 PYTHON

@@ -45,9 +45,9 @@ fs::path locate(std::string_view needed_by) {
     }
   }
   fail(errc::build,
-       "'{}' needs NVIDIA's libdevice.10.bc, which was not found: install the CUDA toolkit, "
-       "`pip install nvidia-nvvm` or `conda install cuda-nvvm-tools`, or set SPECFOLD_LIBDEVICE "
-       "to the file",
+       "'{}' needs NVIDIA's libdevice.10.bc, which was not found: run "
+       "`pip install 'specfold[cuda]'` (which brings nvidia-nvvm) or `conda install "
+       "cuda-nvvm-tools`, install the CUDA toolkit, or set SPECFOLD_LIBDEVICE to the file",
        needed_by);
 }
 
