@@ -49,6 +49,8 @@ RUNAWAYS = {
     "sum of sums": (body(f"*p = {'(' * 9}a{(' + a' * 20_000 + ')') * 9};"), "50,000 operators"),
     "commas": (body(f"a{', a' * DEEP};"), "50,000 operators"),
     "assignments": (body(f"{'a = ' * DEEP}1;"), "nested too deeply"),
+    "choices": (body("if (a) ; else " * DEEP + ";"), "4,000 statements"),
+    "loops": (body("for (;;) " * DEEP + ";"), "4,000 statements"),
     "stars": (body(f"int {'*' * DEEP}q;"), "nested too deeply"),
     "cases": (body(f"switch (a) {{ {'case 1:' * DEEP} ; }}"), "50,000 operators"),
     "condition": (f"#if {'(' * 10 * DEEP}1\n#endif", "nested too deeply"),
@@ -74,6 +76,17 @@ def test_a_runaway_source_is_refused(python, tmp_path, name):
     assert re.search(reason, python(COMPILE, tmp_path / "k.cl", *options))
 
 
+def test_hints_that_would_exhaust_memory_are_dropped():
+    loop = "\n#pragma unroll 2000\nfor (int {0} = 0; {0} < 2000; ++{0})"
+    text = "int f0(int x) { return x * x + 1; }\n"
+    for n in range(40):
+        text += f"__attribute__((always_inline)) int f{n + 1}(int x) {{ return f{n}(f{n}(x)); }}\n"
+    text += "kernel void calls(global int* p) { *p = f40(*p); }"
+    text += body("\n#pragma unroll 50000000\nfor (int i = 0; i < 50000000; ++i) p[i] = a * i;")
+    text += body("".join(map(loop.format, "ijk")) + "p[i * j] += k;").replace("void k", "void nest")
+    assert list(sf.load_source(text).kernels) == ["calls", "k", "nest"]
+
+
 def test_a_pipe_is_not_read(tmp_path):
     os.mkfifo(tmp_path / "silent.h")
     with pytest.raises(sf.BuildError, match=r"silent\.h"):
@@ -86,9 +99,10 @@ def test_a_pipe_is_not_read(tmp_path):
         f"*p = a{' + a' * 20_000};",
         f"*p = {'(' * 1000}a * 20001{')' * 1000};",
         "".join(f"if (a == {n}) *p = {n} * 20001; else " for n in range(300)) + "*p = 0;",
+        "if (0) {} for (; 0;) ; do {} while (0);" * 5000 + "*p = a * 20001;",
         f"constant int t[] = {{{'20001, ' * 100_000}}}; *p = t[a] * a;",
     ],
-    ids=["sum", "parentheses", "choices", "table"],
+    ids=["sum", "parentheses", "choices", "statements", "table"],
 )
 def test_a_long_source_within_the_limits_runs(statements):
     out = np.zeros(1, np.int32)

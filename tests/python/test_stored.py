@@ -9,6 +9,7 @@ import pytest
 from sycl_files import FIXTURES
 
 import specfold as sf
+from specfold.tuned.identity import Fingerprints, Identity
 from specfold.tuning.problem import device_kind
 
 STORED = FIXTURES.parent / "stored" / "4ad8695"
@@ -106,3 +107,17 @@ def test_a_changed_kernel_does_not_take_the_stored_winner(tmp_path):
     changed = (STORED / "kernels.cl").read_text().replace("out[i] = total;", "out[i] = -total;")
     with pytest.raises(sf.InvalidError, match="tuned again"):
         sf.load_source(changed).build("cpu", tuned=path)
+
+
+def test_a_search_outlasts_a_change_of_compiler_but_not_of_source(tmp_path):
+    path, document = as_tuned_here("tuned_source.json", tmp_path)
+    text, search = (STORED / "kernels.cl").read_text(), document["searches"][0]
+    [(name, value)] = winner(search)["constants"]
+    search["code"] = "what another version made"
+    search["source"] = Identity(Fingerprints(sf.load_source(text)), search["kernel"]).source
+    path.write_text(json.dumps(document | {"searches": [search]}))
+    built = sf.load(STORED / "kernels.cl").build("cpu", tuned=path)
+    assert built.get_specialization_constant(name) == value
+    for changed in (sf.load_source(text + "void more() {}"), sf.load_source(text, ["-DOTHER"])):
+        with pytest.raises(sf.InvalidError, match="tuned again"):
+            changed.build("cpu", tuned=path)

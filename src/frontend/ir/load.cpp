@@ -4,6 +4,7 @@
 #include "frontend/ir/program.hpp"
 #include "frontend/names.hpp"
 #include "frontend/opencl_c/blocks.hpp"
+#include "frontend/opencl_c/hints.hpp"
 #include "frontend/opencl_c/long_long.hpp"
 #include "frontend/opencl_c/optimize.hpp"
 #include "spirv/transform.hpp"
@@ -23,6 +24,7 @@ llvm_to_spirv::Emitted emit_opencl_c(std::span<const std::byte> bitcode, std::st
       if (function.getName().starts_with(spirv::constant_marker_prefix))
         function.setLinkage(llvm::GlobalValue::ExternalLinkage);
     drop_block_addresses(module);
+    drop_ruinous_hints(module);
     optimize_opencl_c(module);
     expand_long_long(module);
     emitted = emit_program(module, exports);

@@ -4,7 +4,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <array>
 
 namespace specfold::frontend {
@@ -78,23 +77,39 @@ constexpr auto absent_features = std::to_array<std::string_view>({
     "cles_khr_int64",
     "cl_amd_media_ops",
     "cl_amd_media_ops2",
+    "cl_intel_bfloat16_conversions",
     "cl_intel_device_side_avc_motion_estimation",
     "__cl_clang_function_pointers",
     "__cl_clang_variadic_functions",
 });
 
+constexpr const char* intel_sub_groups_name = "specfold/intel_sub_groups.h";
+constexpr const char* all_builtins_name = "specfold/all_builtins.h";
+
 } // namespace
 
-std::string all_builtins_header() {
-  std::string text = "#include <opencl-c.h>\n";
-  for (const std::string_view macro : absent_features) text += fmt::format("#undef {}\n", macro);
-  return text;
+std::map<std::string, std::string> own_headers() {
+  std::string all_builtins = "#include <opencl-c.h>\n";
+  for (const std::string_view macro : absent_features)
+    all_builtins += fmt::format("#undef {}\n", macro);
+  return {{
+              "specfold/constant.h",
+#include "constant.inc"
+          },
+          {
+              intel_sub_groups_name,
+#include "intel_sub_groups.inc"
+          },
+          {all_builtins_name, std::move(all_builtins)}};
 }
 
-bool may_lack_builtins(std::string_view log) {
-  return std::ranges::any_of(
-      std::array{"undeclared identifier", "unknown type name", "no matching function"},
-      [&](const char* error) { return log.find(error) != log.npos; });
+std::optional<Builtins> builtins_to_try(Builtins tried, std::string_view log) {
+  const auto says = [&](const char* text) { return log.find(text) != log.npos; };
+  if (tried == Builtins::on_demand && says("'intel_sub_group_")) return Builtins::intel_sub_groups;
+  if (tried != Builtins::all &&
+      (says("undeclared identifier") || says("unknown type name") || says("no matching function")))
+    return Builtins::all;
+  return std::nullopt;
 }
 
 std::vector<std::string> language_arguments(std::span<const std::string> given, Builtins builtins) {
@@ -102,8 +117,10 @@ std::vector<std::string> language_arguments(std::span<const std::string> given, 
   arguments.insert(arguments.end(), dialect_arguments.begin(), dialect_arguments.end());
   arguments.insert(arguments.end(), unoptimized_ir_arguments.begin(),
                    unoptimized_ir_arguments.end());
+  if (builtins == Builtins::intel_sub_groups)
+    arguments.insert(arguments.end(), {"-include", intel_sub_groups_name});
   if (builtins == Builtins::all)
-    arguments.insert(arguments.end(), {"-include", std::string(all_builtins_name)});
+    arguments.insert(arguments.end(), {"-include", all_builtins_name});
   else
     for (const std::string_view macro : absent_features)
       arguments.push_back(fmt::format("-U{}", macro));

@@ -3,6 +3,9 @@
 // The dialect of OpenCL C that specfold takes, as arguments of `clang -cc1`. Each function puts the
 // user's arguments last, so that they win.
 
+#include <cstdint>
+#include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -10,17 +13,15 @@
 
 namespace specfold::frontend {
 
-/// Clang can declare most built-in functions as they are used. The others, such as Intel's
-/// sub-group functions and those of absent features, are in a header that takes far longer to read
-/// than a kernel does.
-enum class Builtins : bool { on_demand, all };
+/// specfold's own headers, which must be among the given files. Their names start with "specfold/".
+std::map<std::string, std::string> own_headers();
 
-/// The header that `Builtins::all` includes, which must be among the given files.
-constexpr std::string_view all_builtins_name = "specfold/all_builtins.h";
-std::string all_builtins_header();
+/// Clang declares most built-in functions as they are used. The others need headers, and the one
+/// with all of them, those of absent features too, takes 30 times as long to read as a kernel.
+enum class Builtins : std::uint8_t { on_demand, intel_sub_groups, all };
 
-/// Whether the errors in `log` may be for want of `Builtins::all`.
-bool may_lack_builtins(std::string_view log);
+/// What may cure the errors in `log`, if anything.
+std::optional<Builtins> builtins_to_try(Builtins tried, std::string_view log);
 
 std::vector<std::string> language_arguments(std::span<const std::string> given, Builtins builtins);
 

@@ -2,6 +2,7 @@
 
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
 
 namespace specfold::frontend {
@@ -149,6 +150,49 @@ void narrow_switch(WideBuilder& b, llvm::SwitchInst& choice) {
   choice.setCondition(number);
 }
 
+Value* count_wide_bits(WideBuilder& b, llvm::IntrinsicInst& call) {
+  const llvm::Intrinsic::ID id = call.getIntrinsicID();
+  Value* first = low_half(b, call.getArgOperand(0));
+  Value* second = high_half(b, call.getArgOperand(0));
+  if (id == llvm::Intrinsic::ctlz) std::swap(first, second);
+  const auto count = [&](Value* half) -> Value* {
+    return id == llvm::Intrinsic::ctpop ? b.CreateUnaryIntrinsic(id, half)
+                                        : b.CreateBinaryIntrinsic(id, half, b.getFalse());
+  };
+  Value* goes_on = id == llvm::Intrinsic::ctpop ? b.getTrue() : b.CreateIsNull(first);
+  Value* more = b.CreateSelect(goes_on, count(second), b.getInt64(0));
+  return widened(b, b.CreateAdd(count(first), more));
+}
+
+/// Those that the optimizer makes of plain operators. Null for any other.
+Value* expand_wide_intrinsic(WideBuilder& b, llvm::IntrinsicInst& call) {
+  Value* x = call.getArgOperand(0);
+  Value* y = call.arg_size() > 1 ? call.getArgOperand(1) : nullptr;
+  if (const auto* choice = llvm::dyn_cast<llvm::MinMaxIntrinsic>(&call))
+    return b.CreateSelect(b.CreateICmp(choice->getPredicate(), x, y), x, y);
+  switch (const llvm::Intrinsic::ID id = call.getIntrinsicID()) {
+  case llvm::Intrinsic::abs: return negated_if(b, b.CreateIsNeg(x), x);
+  case llvm::Intrinsic::usub_sat:
+    return b.CreateSub(x, b.CreateSelect(b.CreateICmpULT(x, y), x, y));
+  case llvm::Intrinsic::uadd_sat: {
+    Value* sum = b.CreateAdd(x, y);
+    return b.CreateOr(sum, b.CreateSExt(b.CreateICmpULT(sum, x), x->getType()));
+  }
+  case llvm::Intrinsic::fshl:
+  case llvm::Intrinsic::fshr: {
+    Value* amount = b.CreateAnd(call.getArgOperand(2), 127);
+    Value* rest = b.CreateXor(amount, 127);
+    if (id == llvm::Intrinsic::fshl)
+      return b.CreateOr(b.CreateShl(x, amount), b.CreateLShr(b.CreateLShr(y, 1), rest));
+    return b.CreateOr(b.CreateShl(b.CreateShl(x, 1), rest), b.CreateLShr(y, amount));
+  }
+  case llvm::Intrinsic::ctpop:
+  case llvm::Intrinsic::ctlz:
+  case llvm::Intrinsic::cttz: return count_wide_bits(b, call);
+  default: return nullptr;
+  }
+}
+
 /// Null for an instruction that stays.
 Value* expand_wide(WideBuilder& b, llvm::Instruction& instruction) {
   if (instruction.isIntDivRem() && is_wide(&instruction)) return expand_division(b, instruction);
@@ -158,6 +202,9 @@ Value* expand_wide(WideBuilder& b, llvm::Instruction& instruction) {
       is_wide(instruction.getOperand(0)))
     return wide_to_float(b, instruction.getOperand(0), instruction.getType(),
                          llvm::isa<llvm::SIToFPInst>(instruction));
+  if (auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
+      call != nullptr && call->getType()->isIntegerTy(128) && call->arg_size() != 0)
+    return expand_wide_intrinsic(b, *call);
   if (auto* choice = llvm::dyn_cast<llvm::SwitchInst>(&instruction);
       choice != nullptr && is_wide(choice->getCondition()))
     narrow_switch(b, *choice);

@@ -20,11 +20,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view constant_header_name = "specfold/constant.h";
-constexpr std::string_view constant_header =
-#include "constant_header.inc"
-    ;
-
 /// The log should speak of the source by its own name.
 std::string with_line_marker(std::string_view source, std::string_view name) {
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
@@ -40,8 +35,7 @@ SourceJob make_job(std::string_view text, const fs::path& path, const SourceOpti
     fail(errc::build, "cannot compile '{}': the source is too large: it has over {} MiB", name,
          max_source_size >> 20);
   std::map<std::string, std::string> given = options.include_files;
-  given.emplace(constant_header_name, constant_header);
-  given.emplace(all_builtins_name, all_builtins_header());
+  given.merge(own_headers());
   SourceFiles files(with_line_marker(text, name), given,
                     path.empty() ? fs::current_path() : fs::absolute(path).parent_path());
   return {std::move(name), std::move(files), options.build_options, options.linkable};
@@ -65,22 +59,25 @@ ClangOutput run_clang(Source& source, const ClangOptions& options, Builtins buil
                             options.include_folders);
 }
 
-ClangOutput run_clang(Source& source, const ClangOptions& options) try {
-  return run_clang(source, options, Builtins::on_demand);
-} catch (const Error& error) {
-  if (!may_lack_builtins(error.what())) throw;
-  return run_clang(source, options, Builtins::all);
+ClangOutput run_clang_with_enough_builtins(Source& source, const ClangOptions& options) {
+  for (Builtins builtins = Builtins::on_demand;;) try {
+      return run_clang(source, options, builtins);
+    } catch (const Error& error) {
+      const std::optional<Builtins> more = builtins_to_try(builtins, error.what());
+      if (!more) throw;
+      builtins = *more;
+    }
 }
 
 /// `-DNAME="text"` may be meant as a string, if the source compiles no other way.
 ClangOutput run_clang_with_either_quoting(Source& source) {
   try {
-    return run_clang(source, source.options);
+    return run_clang_with_enough_builtins(source, source.options);
   } catch (const Error& first) {
     const ClangOptions literal = options_of(source.job, Quotes::kept);
     if (literal == source.options) throw;
     try {
-      return run_clang(source, literal);
+      return run_clang_with_enough_builtins(source, literal);
     } catch (const Error&) {
       throw Error(first);
     }
@@ -143,7 +140,7 @@ cache::Key digest_of(const Source& source) {
   for (const auto& [name, file] : files.given())
     if (name == SourceFiles::source_name)
       texts.emplace("", std::string_view(file.text).substr(file.text.find('\n') + 1));
-    else if (name != constant_header_name && name != all_builtins_name && !file.text.empty())
+    else if (!name.starts_with("specfold/") && !file.text.empty())
       texts.emplace(fs::path(name).filename(), file.text);
   for (const std::string& path : source.paths)
     if (const std::string& text = files.look_up(path).text; !text.empty())

@@ -111,7 +111,7 @@ spirv::Module compile_as_released(const SourceJob& job) {
   const auto output = std::make_shared<ClangOutput>();
   run_on_compiler_thread(job.name, [output, options, job = job]() mutable {
     *output = run_embedded_clang(job, released_arguments(options.arguments),
-                                 options.include_folders, /*keeps_optimizer_state=*/true);
+                                 options.include_folders, /*as_released=*/true);
   });
 
   void* shared = mmap(nullptr, sizeof(ChildResult), PROT_READ | PROT_WRITE,

@@ -49,7 +49,7 @@ const fs::path& embedded_clang_path() {
 }
 
 ClangOutput run_embedded_clang(SourceJob& job, std::vector<std::string> arguments,
-                               std::span<const fs::path> folders, bool keeps_optimizer_state) {
+                               std::span<const fs::path> folders, bool as_released) {
   static const auto compile = open_clang_library();
   arguments.insert(arguments.end(), {"-nobuiltininc", "-internal-isystem",
                                      std::string(embedded_clang::header_folder),
@@ -58,8 +58,7 @@ ClangOutput run_embedded_clang(SourceJob& job, std::vector<std::string> argument
   arguments.push_back(fmt::format("{}/{}", SourceFiles::given_folder, SourceFiles::source_name));
 
   embedded_clang::Response response;
-  compile({arguments, std::bind_front(&SourceFiles::look_up, &job.files), keeps_optimizer_state},
-          response);
+  compile({arguments, std::bind_front(&SourceFiles::look_up, &job.files), as_released}, response);
   ClangOutput output{std::move(response.bitcode), std::move(response.log)};
   finish_clang_output(output, job, SourceFiles::given_folder);
   return output;

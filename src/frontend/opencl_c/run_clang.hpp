@@ -29,7 +29,7 @@ const std::filesystem::path& embedded_clang_path();
 /// Headers are sought among the given files and then in `folders`.
 ClangOutput run_embedded_clang(SourceJob& job, std::vector<std::string> arguments,
                                std::span<const std::filesystem::path> folders,
-                               bool keeps_optimizer_state = false);
+                               bool as_released = false);
 
 /// What `SPECFOLD_CLANG` names, if it is set. Throws `errc::feature_not_supported`.
 std::filesystem::path external_clang_path();

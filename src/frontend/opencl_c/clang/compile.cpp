@@ -90,12 +90,12 @@ void record_name_counter(llvm::Function& function) {
 }
 
 void write_bitcode(llvm::Module& module, const Request& request, Response& response) {
-  if (request.keeps_optimizer_state)
+  if (request.as_released)
     for (llvm::Function& function : module)
       if (!function.isDeclaration()) record_name_counter(function);
   llvm::SmallVector<char, 0> buffer;
   llvm::BitcodeWriter writer(buffer);
-  writer.writeModule(module, request.keeps_optimizer_state);
+  writer.writeModule(module, request.as_released);
   writer.writeStrtab();
   response.bitcode.assign(buffer.begin(), buffer.end());
 }
@@ -138,7 +138,7 @@ void compile(const Request& request, Response& response) {
 
   std::vector<std::unique_ptr<clang::ASTConsumer>> consumers;
   consumers.push_back(std::make_unique<InlineDefinitions>());
-  if (!request.keeps_optimizer_state) consumers.push_back(make_constant_division_guard());
+  if (!request.as_released) consumers.push_back(make_constant_division_guard());
   consumers.push_back(clang::CreateLLVMCodeGen(compiler, "source", context));
   const auto& inline_definitions = static_cast<InlineDefinitions&>(*consumers.front());
   auto& generator = static_cast<clang::CodeGenerator&>(*consumers.back());

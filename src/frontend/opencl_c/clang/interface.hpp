@@ -37,8 +37,9 @@ struct Request {
   std::span<const std::string> arguments; ///< Of `clang -cc1`, with one input file.
   /// Clang reads nothing but through this. It must not throw, and its results must stay in place.
   std::function<const File&(const std::string& path)> look_up;
-  /// Keeps what else the optimizer's output depends on: name counters, and the order of uses.
-  bool keeps_optimizer_state = false;
+  /// Leaves the syntax tree as clang made it, and keeps what else the optimizer's output depends
+  /// on: name counters, and the order of uses.
+  bool as_released = false;
 };
 
 struct Response {

@@ -18,6 +18,8 @@ constexpr unsigned max_tokens = 4'000'000;
 constexpr unsigned max_expansions = 4'000'000;
 constexpr unsigned max_includes = 100'000;
 constexpr unsigned max_operators = 50'000;
+/// Each name is sought in every enclosing scope, so the time grows with the square of this.
+constexpr unsigned max_statement_depth = 4000;
 /// A small part of the stack, since later stages take more of it for each level than the parser.
 constexpr std::size_t max_parser_stack = std::size_t{24} << 20;
 
@@ -68,6 +70,30 @@ private:
   tok::TokenKind previous_ = tok::unknown;
 };
 
+/// Counts the statements that enclose a token. Each `if` of an `else if` chain is one.
+class StatementDepth {
+public:
+  unsigned add(const clang::Token& token) {
+    if (std::exchange(may_have_ended_, token.isOneOf(tok::semi, tok::r_brace)) &&
+        token.isNot(tok::kw_else))
+      depth_ = at_brackets_.back();
+    if (token.isOneOf(tok::kw_if, tok::kw_for, tok::kw_while, tok::kw_do, tok::kw_switch)) {
+      ++depth_;
+    } else if (token.isOneOf(tok::l_paren, tok::l_brace)) {
+      at_brackets_.push_back(depth_);
+    } else if (token.isOneOf(tok::r_paren, tok::r_brace) && at_brackets_.size() > 1) {
+      depth_ = at_brackets_.back();
+      at_brackets_.pop_back();
+    }
+    return depth_;
+  }
+
+private:
+  std::vector<unsigned> at_brackets_{0U};
+  unsigned depth_ = 0;
+  bool may_have_ended_ = false;
+};
+
 class SourceLimits final : public clang::PPCallbacks {
 public:
   explicit SourceLimits(clang::Preprocessor& preprocessor) : preprocessor_(preprocessor) {}
@@ -103,6 +129,8 @@ private:
       problem = "the source is too large: it expands to over 4,000,000 tokens";
     else if (stack_in_use() > max_parser_stack)
       problem = "the source is nested too deeply";
+    else if (statements_.add(token) > max_statement_depth)
+      problem = "the source is nested too deeply: over 4,000 statements enclose this one";
     else if (!token.isAnnotation() && depth_.add(token) > max_operators)
       problem = "the source is nested too deeply: an expression chains over 50,000 operators";
     if (problem != nullptr) report(token.getLocation(), problem);
@@ -136,6 +164,7 @@ private:
 
   clang::Preprocessor& preprocessor_;
   TreeDepth depth_;
+  StatementDepth statements_;
   unsigned tokens_ = 0;
   unsigned hidden_tokens_ = 0;
   unsigned expansions_ = 0;
