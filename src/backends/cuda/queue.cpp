@@ -4,6 +4,7 @@
 #include "backends/cuda/copy.hpp"
 #include "backends/cuda/event.hpp"
 #include "backends/cuda/executable.hpp"
+#include "backends/cuda/tuning.hpp"
 #include "support/clock.hpp"
 #include "support/fail.hpp"
 
@@ -14,12 +15,6 @@ namespace specfold::backend::cuda {
 namespace {
 
 using codegen::nvptx::FailedAssertion;
-
-/// The driver blocks once a stream holds about a thousand entries, and a command may be three.
-constexpr unsigned commands_per_milestone = 64;
-constexpr std::size_t max_milestones = 4;
-/// An idle stream copies this much pageable memory in about the time that a thread takes to wake.
-constexpr std::size_t quick_copy_bytes = std::size_t{1} << 20;
 
 class CudaQueue final : public Queue, SharedStream {
 public:
@@ -74,13 +69,13 @@ public:
   }
 
   EventPtr crowded() override {
-    if (since_milestone_ >= commands_per_milestone) {
+    if (since_milestone_ >= tuning::commands_per_milestone) {
       since_milestone_ = 0;
       milestones_.push_back(std::static_pointer_cast<CudaEvent>(tail()));
       milestones_.back()->single_out();
     }
     while (!milestones_.empty() && milestones_.front()->known_ended()) milestones_.pop_front();
-    if (milestones_.size() < max_milestones || is_captured()) return nullptr;
+    if (milestones_.size() < tuning::max_milestones || is_captured()) return nullptr;
     return milestones_.front()->wait(std::chrono::nanoseconds::zero()) ? nullptr
                                                                        : milestones_.front();
   }
@@ -88,7 +83,7 @@ public:
   bool blocks(const Copy& copy, bool is_next) override {
     if (!is_pageable(copy.to) && !is_pageable(copy.from)) return false;
     if (is_captured()) return false;
-    return !is_next || copy.rows() * copy.box.width > quick_copy_bytes ||
+    return !is_next || copy.rows() * copy.box.width > tuning::quick_copy_bytes ||
            !tail()->wait(std::chrono::nanoseconds::zero());
   }
 

@@ -1,6 +1,7 @@
 #include "backends/cuda/timeline.hpp"
 
 #include "backends/cuda/capture.hpp"
+#include "backends/cuda/tuning.hpp"
 #include "support/fail.hpp"
 
 #include <algorithm>
@@ -12,10 +13,6 @@ namespace {
 
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
-
-// The driver's own waits spin throughout, and cannot time out. After this long a nap is cheap.
-constexpr auto spin_time = 20ms;
-constexpr auto nap = 50us;
 
 CUstream open_stream(Context& context, std::optional<std::uintptr_t> given) {
   const Context::Scope scope(context);
@@ -87,7 +84,7 @@ bool Timeline::wait(Serial serial, Timeout timeout) {
     if (answer == Answer::cannot_ask)
       fail(errc::invalid, "cannot wait on {} while the stream is being captured into a graph",
            context_.id());
-    if (waited > spin_time) std::this_thread::sleep_for(nap);
+    if (waited > tuning::spin_time) std::this_thread::sleep_for(tuning::nap);
   }
   return true;
 }

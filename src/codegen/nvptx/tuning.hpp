@@ -2,6 +2,7 @@
 
 // The numbers that the NVPTX code generator and the CUDA back end choose for speed.
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 
@@ -97,6 +98,18 @@ inline constexpr std::uint64_t free_row_length = 64;
 inline constexpr unsigned quick_graphs_version = 13000;
 /// Making a graph costs about what it then saves on this many launches.
 inline constexpr unsigned launches_before_graph = 4;
+
+// Streams
+
+/// The driver blocks once a stream holds about a thousand entries, and a command may be three. So
+/// a queue leaves a marker this often, and holds commands back when this many are outstanding.
+inline constexpr unsigned commands_per_milestone = 64;
+inline constexpr std::size_t max_milestones = 4;
+/// An idle stream copies this much pageable memory in about the time that a thread takes to wake.
+inline constexpr std::size_t quick_copy_bytes = std::size_t{1} << 20;
+/// The driver's own waits spin throughout, and cannot time out. After this long a nap is cheap.
+inline constexpr std::chrono::milliseconds spin_time{20};
+inline constexpr std::chrono::microseconds nap{50};
 
 // The pool of memory
 

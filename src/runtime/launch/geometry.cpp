@@ -21,8 +21,10 @@ namespace {
 
 using backend::Extents;
 
+/// For a device that needs groups to divide the range; nearly all take this many.
 constexpr std::uint64_t preferred_group_size = 256;
-constexpr std::uint64_t cpu_row_length = 64;
+/// A row this long fills two warps, or the widest vectors.
+constexpr std::uint64_t full_row = 64;
 /// From here on, a launch repays code of its own and has groups enough for every thread.
 constexpr std::uint64_t long_launch_items = 1 << 17;
 /// Leaves room to round a range up to whole groups.
@@ -105,10 +107,10 @@ bool divides(const Geometry& geometry) {
 /// Sizes that suit a GPU, such as 8 by 8, leave most of a CPU's lanes idle. Where the kernel cannot
 /// tell, neighbouring groups are run as one, which keeps the height of the caller's tile.
 void merge_narrow_groups(Geometry& geometry) {
-  if (geometry.group[0] >= cpu_row_length / 2 || geometry.global[0] < cpu_row_length ||
+  if (geometry.group[0] >= full_row / 2 || geometry.global[0] < full_row ||
       geometry.group[1] * geometry.group[2] > preferred_group_size / 8 || !is_long(geometry))
     return;
-  geometry.group[0] = cpu_row_length;
+  geometry.group[0] = full_row;
   geometry.ragged = !divides(geometry);
 }
 
@@ -133,7 +135,7 @@ void choose_group(Geometry& geometry, const FrozenKernel& kernel, const backend:
 
 /// Its groups fill no vector or warp, and there is work enough for larger ones on every core.
 bool wastes_lanes(const Geometry& geometry) {
-  return geometry.group_items() < 16 && geometry.global[0] >= cpu_row_length && is_long(geometry);
+  return geometry.group_items() < 16 && geometry.global[0] >= full_row && is_long(geometry);
 }
 
 Geometry plan(const NdRange& range, const FrozenKernel& kernel, const backend::Device& device,
