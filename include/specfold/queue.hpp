@@ -137,8 +137,8 @@ public:
 
   /// Makes later commands wait for the work that a CUDA stream has now, without waiting here.
   void follow_stream(std::uintptr_t cuda_stream) const;
-  /// Makes later work on a CUDA stream wait for the commands so far. This waits only while some of
-  /// them are held on the host.
+  /// Makes later work on a CUDA stream wait for the commands so far. Out of order, this waits while
+  /// any is queued.
   void precede_stream(std::uintptr_t cuda_stream) const;
 
   /// Throws the first failure among the commands since the last wait.

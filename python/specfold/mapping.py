@@ -52,7 +52,9 @@ class Mapping:
         return self.numpy()
 
     def __exit__(self, *raised: object) -> None:
-        self.unmap()
+        written = self.unmap()
+        if self._queue.out_of_order:
+            self._queue.barrier(written)
 
     def _require_mapped(self) -> None:
         if self._unmapped:

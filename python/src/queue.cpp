@@ -20,13 +20,14 @@ public:
   QueueBase(const QueueBase&) = delete;
   QueueBase& operator=(const QueueBase&) = delete;
 
-  /// Waits for the commands, unless Ctrl-C has come since the queue was last used.
+  /// Waits for the commands, unless Ctrl-C has ended a wait for them or is ending the script.
   ~QueueBase() {
     struct GiveUp final : Interruption {
       bool requested() override { return true; }
     };
     const bool abandoned =
-        last_use_ != interruptions || PyErr_ExceptionMatches(PyExc_KeyboardInterrupt) != 0;
+        is_being_interrupted() ||
+        (last_use_ != interruptions && (wait_was_cut_short_ || Py_IsInitialized() == 0));
     const nb::error_scope in_flight;
     without_gil([&] {
       std::optional<GiveUp> give_up;
@@ -41,10 +42,18 @@ public:
   }
   const Queue* operator->() const { return &**this; }
 
+  bool wait(std::chrono::nanoseconds timeout = std::chrono::nanoseconds::max()) const {
+    wait_was_cut_short_ = true;
+    const bool finished = (*this)->wait_for(timeout);
+    wait_was_cut_short_ = false;
+    return finished;
+  }
+
 private:
   nb::object stream_owner_;
   std::unique_ptr<Queue> queue_;
   mutable std::atomic<unsigned> last_use_ = interruptions.load();
+  mutable std::atomic<bool> wait_was_cut_short_;
 };
 
 nb::object item(nb::handle sequence, std::size_t index) {
@@ -135,7 +144,7 @@ Event copy_with_host(const QueueBase& self, const Buffer& buffer, nb::handle hos
   };
   return without_gil([&, events = to_events(after)] {
     if (!events.empty()) self->marker(events);
-    self->wait();
+    self.wait();
     Event copied = start();
     try {
       copied.wait();
@@ -239,7 +248,9 @@ void bind_queue(nb::module_& module) {
       .def_prop_ro("profiling", [](const QueueBase& self) { return self->options().profiling; })
       .def_prop_ro("out_of_order",
                    [](const QueueBase& self) { return self->options().out_of_order; })
-      .def_prop_ro("native_handle", [](const QueueBase& self) { return self->native_handle(); })
+      .def_prop_ro(
+          "native_handle", [](const QueueBase& self) { return self->native_handle(); },
+          nb::call_guard<WithoutGil>())
       .def("launch", launch, "kernel"_a, "arguments"_a, "global_size"_a,
            "local_size"_a = nb::none(), nb::kw_only(), "offset"_a = nb::none(),
            "after"_a = nb::tuple(),
@@ -250,7 +261,7 @@ void bind_queue(nb::module_& module) {
       .def(
           "wait",
           [](const QueueBase& self, std::optional<double> timeout) {
-            return self->wait_for(to_timeout(timeout));
+            return self.wait(to_timeout(timeout));
           },
           "timeout"_a = nb::none(), nb::call_guard<WithoutGil>(),
           "Waits for all commands so far. False when `timeout` seconds pass first.")

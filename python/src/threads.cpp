@@ -29,6 +29,7 @@ void take_gil(PyThreadState* state) {
 /// Each Python function that the library has yet to drop holds a copy. The GIL guards it.
 std::shared_ptr<const void>& outstanding = *new std::shared_ptr<const void>(new char);
 std::atomic<bool> exiting;
+bool raise_is_pending = false; ///< The GIL guards it.
 
 /// A Python function for a thread of the library.
 class HostCode {
@@ -71,6 +72,10 @@ void finish_host_code(bool interrupted) {
 
 } // namespace
 
+bool is_being_interrupted() {
+  return raise_is_pending || PyErr_ExceptionMatches(PyExc_KeyboardInterrupt) != 0;
+}
+
 bool WithoutGil::requested() {
   take_gil(state_);
   const bool raised = PyErr_CheckSignals() != 0;
@@ -91,10 +96,11 @@ WithoutGil::~WithoutGil() {
   }
   // A destructor was waiting, and cannot raise. Python does when it next looks for signals.
   const auto raise = [](void* error) {
+    raise_is_pending = false;
     std::unique_ptr<nb::python_error>(static_cast<nb::python_error*>(error))->restore();
     return -1;
   };
-  Py_AddPendingCall(raise, raised_.release());
+  raise_is_pending = Py_AddPendingCall(raise, raised_.release()) == 0;
 }
 
 std::function<void()> to_host_task(nb::callable callable) {

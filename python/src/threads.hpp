@@ -14,6 +14,8 @@ namespace nb = nanobind;
 
 /// Counts the times that Ctrl-C, or another signal's exception, has ended a wait or the script.
 inline std::atomic<unsigned> interruptions;
+/// Whether Ctrl-C's exception is on its way up, or about to be raised. Needs the GIL.
+bool is_being_interrupted();
 
 /// Lets other Python threads run, and signals end the library's waits. Unlike nanobind's guard, it
 /// is safe on a daemon thread while the interpreter exits.

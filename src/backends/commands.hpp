@@ -22,6 +22,7 @@ struct Launch {
   Extents offset{};
   unsigned dimensions = 1;
   std::size_t local_argument_bytes = 0; ///< Where the last `Local` argument ends.
+  bool submitter_may_run = true;        ///< If that is sooner than handing it to another thread.
 };
 
 struct Fill {

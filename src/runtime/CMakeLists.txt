@@ -1,7 +1,8 @@
 specfold_layer(runtime
   device.cpp
   commands/box.cpp commands/command.cpp commands/event.cpp commands/host_event.cpp
-  commands/in_flight.cpp commands/lane.cpp commands/lifetime.cpp commands/queue.cpp
+  commands/in_flight.cpp commands/lane.cpp commands/lifetime.cpp commands/out_of_order.cpp
+  commands/queue.cpp
   commands/schedule.cpp commands/transfer.cpp commands/waiting.cpp commands/workers.cpp
   launch/arguments.cpp launch/code_cache.cpp launch/fold_parameters.cpp launch/geometry.cpp
   launch/bundle.cpp launch/kernel.cpp launch/limits.cpp launch/submit.cpp launch/variables.cpp

@@ -178,6 +178,22 @@ TEST_P(Commands, OvertakeEachOtherOutOfOrder) {
   EXPECT_THAT(download<int>(second), Each(1));
 }
 
+TEST_P(Commands, FollowALongRunOfBarriersOutOfOrder) {
+  const Queue any_order(device, {.out_of_order = true});
+  const Memory data = zeros(2);
+  const Kernel add = kernel("add");
+  const UserEvent user;
+  any_order.barrier(just(user));
+  for (int step = 0; step < 2000; ++step) {
+    for (const std::size_t offset : {0, 4}) any_order.launch(add, {{1}}, data.slice(offset, 4), 1);
+    any_order.barrier();
+  }
+  const Event last = any_order.marker();
+  user.complete();
+  last.wait();
+  EXPECT_THAT(download<int>(data), Each(2000));
+}
+
 TEST_P(Commands, RunHostTasksTogetherOutOfOrder) {
   const Queue any_order(device, {.out_of_order = true});
   std::latch all_running(8);

@@ -152,6 +152,19 @@ def test_a_shared_stream_keeps_its_order_behind_host_work(cupy, kernels, stream)
         assert theirs.get()[0] == 3
 
 
+def test_a_stream_has_every_command_once_its_handle_is_taken(cupy, queue, kernels):
+    data, user = queue.zeros(1, np.int32, kind="host"), sf.UserEvent()
+    on_host = np.asarray(data)
+    queue.barrier(user)
+    for _ in range(100):
+        queue.launch(kernels["add"], [data, 1], 1)
+    handle = queue.native_handle
+    assert cupy.cuda.runtime.streamQuery(handle) != 0
+    user.complete()
+    cupy.cuda.runtime.streamSynchronize(handle)
+    assert on_host[0] == 100
+
+
 def test_the_per_thread_stream_stays_in_order_across_threads(kernels, held):
     ours = sf.Queue("cuda", stream=2)
     data = ours.zeros(1, np.int32)

@@ -45,7 +45,7 @@ public:
   EventPtr launch(const Launch& launch) override {
     const auto& executable = static_cast<const CpuExecutable&>(*launch.executable);
     const CpuExecutable::Signature signature = executable.signature(launch);
-    if (!runs_inline(executable.expected_time(signature)))
+    if (!launch.submitter_may_run || !runs_inline(executable.expected_time(signature)))
       return enqueue(std::make_shared<LaunchCommand>(launch, signature));
     const KernelRun run(launch, launch.arguments.data());
     std::chrono::nanoseconds time{};

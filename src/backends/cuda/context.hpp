@@ -49,6 +49,9 @@ public:
   void acquit(const void* owner, std::uint64_t through);
   bool may_be_running_kernels();
 
+  /// How many streams wait for the host. Until none does, waiting for the device might never end.
+  std::atomic<unsigned> closed_gates;
+
 private:
   struct Suspect {
     const void* owner;

@@ -38,7 +38,7 @@ void* MemoryPool::allocate(std::size_t bytes, MemoryKind kind) {
   Block block{nullptr, block_size(bytes), kind};
   if (const std::optional<Block> spare = take_spare(block, false)) return spare->address;
   // Freeing waits for the whole device, so a lent block stays while kernels of ours may be running.
-  if (!context_.may_be_running_kernels())
+  if (!context_.may_be_running_kernels() && context_.closed_gates == 0)
     if (const std::optional<Block> spare = take_spare(block, true)) give_to_driver(*spare);
 
   Result result = ask_driver(block);
@@ -62,7 +62,7 @@ void MemoryPool::release(void* address, std::size_t bytes, MemoryKind kind) noex
     spares_.insert(block.bytes > max_spare_bytes_ ? spares_.end() : spares_.begin(), block);
     spare_bytes_ += block.bytes;
   }
-  trim(max_spare_bytes_);
+  if (context_.closed_gates == 0) trim(max_spare_bytes_);
 }
 
 void MemoryPool::lend(const void* address) {

@@ -104,10 +104,13 @@ private:
   std::shared_ptr<void> hold() override {
     const auto word =
         std::reinterpret_pointer_cast<std::uint32_t>(gpu_.memory.pinned(sizeof(std::uint32_t)));
-    std::shared_ptr<void> gate(word.get(), [word, generation = process_generation()](void*) {
-      if (generation == process_generation())
-        std::atomic_ref(*word).store(1, std::memory_order_release);
-    });
+    const auto open = [&context = context_, word, generation = process_generation()](void*) {
+      if (generation != process_generation()) return;
+      std::atomic_ref(*word).store(1, std::memory_order_release);
+      --context.closed_gates;
+    };
+    ++context_.closed_gates;
+    std::shared_ptr<void> gate(word.get(), open);
     make_wait([&] {
       if (is_capturing(stream_))
         fail(errc::invalid, "a command that is captured into a graph cannot wait for the host");
@@ -119,7 +122,14 @@ private:
   }
 
   void follow_stream(std::uintptr_t other) override {
-    make_wait([&] { order_streams(context_, reinterpret_cast<CUstream>(other), stream_); });
+    auto* earlier = reinterpret_cast<CUstream>(other);
+    make_wait([&] {
+      if (is_capturing(earlier) == is_capturing(stream_))
+        return order_streams(context_, earlier, stream_);
+      if (is_capturing(earlier))
+        fail(errc::invalid, "the stream to follow is being captured into a graph, and ours is not");
+      wait_from_graph(context_.record(earlier));
+    });
   }
 
   void precede_stream(std::uintptr_t other) override {
@@ -175,14 +185,16 @@ private:
       return order_streams(context_, other.stream(), stream_);
     const Marker marker = other.marker(cause.serial);
     if (!marker) return;
-    unsigned flags = 0;
-    if (is_capturing(stream_)) {
-      if (other.wait(cause.serial, std::chrono::nanoseconds::zero())) return;
-      // Every run of the graph waits for the marker, so it must not be used again.
-      flags = wait_for_external_event;
-      next_needs_.push_back(marker);
-    }
-    context_.check(driver.cuStreamWaitEvent(stream_, marker.get(), flags), "wait for an event");
+    if (is_capturing(stream_)) return wait_from_graph(marker);
+    context_.check(driver.cuStreamWaitEvent(stream_, marker.get(), 0), "wait for an event");
+  }
+
+  /// Every run of the graph waits for the marker, so it must not be used again.
+  void wait_from_graph(const Marker& marker) {
+    if (driver.cuEventQuery(marker.get()) == Result::success) return;
+    context_.check(driver.cuStreamWaitEvent(stream_, marker.get(), wait_for_external_event),
+                   "wait for an event");
+    next_needs_.push_back(marker);
   }
 
   void run(CudaEvent& event, const CudaExecutable& executable, const Launch& launch) {

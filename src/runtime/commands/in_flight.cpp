@@ -128,13 +128,14 @@ void InFlight::trim() {
 void InFlight::trim_and_pace() {
   trim_due_.store(false, std::memory_order_relaxed);
   const Serial before = released_;
-  trim(); // Only a device that is making progress is worth a pause.
-  if (size() <= tuning::commands_ahead || released_ == before) return;
-  if (const CommandPtr halfway = at(recorded_ - (tuning::commands_ahead / 2))) {
-    try {
-      halfway->wait(Deadline::after(tuning::pause));
-    } catch (const Error&) { // NOLINT(bugprone-empty-catch): the stream is being captured.
-    }
+  trim();
+  const std::size_t ahead = size();
+  if (ahead <= (released_ != before ? tuning::commands_ahead : tuning::commands_far_ahead)) return;
+  const CommandPtr awaited = at(recorded_ - (tuning::commands_ahead / 2));
+  try {
+    if (awaited) awaited->wait(Deadline::after(tuning::pause * (ahead / tuning::commands_ahead)));
+  } catch (
+      const Error&) { // NOLINT(bugprone-empty-catch): the command has been queued all the same.
   }
 }
 

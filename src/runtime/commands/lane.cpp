@@ -61,18 +61,24 @@ CommandPtr Lane::submit(const Operation& operation, Causes causes, Uses uses) {
 CommandPtr Lane::submit_behind_gate(const Operation& operation, Causes causes, Uses uses) {
   const Commands blockers = blockers_among(causes);
   if (blockers.empty()) return submit(operation, causes, std::move(uses));
-
-  single_out_latest();
   const auto command = std::make_shared<Command>(dependencies_of_next(causes), profiling_);
-  std::shared_ptr<void> gate = queue_->shared_stream()->hold();
-  const backend::EventPtr event = follow(causes) ? queue_->mark() : send(operation, *queue_);
-  event->single_out();
+  Job open = send_behind_gate(command, operation);
   in_flight_->record(command, std::move(uses));
-  when_all_ended(blockers, [command, event, gate = std::move(gate)] {
-    command->submit(event, first_failure(command->dependencies().causes));
-  });
   latest_with_causes_ = command;
+  when_all_ended(blockers, std::move(open));
   return command;
+}
+
+/// The command counts as queued, and the gate stays closed, until the result has run.
+Job Lane::send_behind_gate(const CommandPtr& command, const Operation& operation) {
+  single_out_latest();
+  std::shared_ptr<void> gate = queue_->shared_stream()->hold();
+  const bool has_failed = follow(command->dependencies().causes) != nullptr;
+  const backend::EventPtr event = has_failed ? queue_->mark() : send(operation, *queue_);
+  event->single_out();
+  return [command, event, gate = std::move(gate)] {
+    command->submit(event, first_failure(command->dependencies().causes));
+  };
 }
 
 CommandPtr Lane::latest_held() const {
@@ -94,28 +100,37 @@ void Lane::hold(const CommandPtr& command, KeptOperation operation, Uses uses) {
 }
 
 Commands Lane::advance() {
-  for (unsigned i = 0; i < tuning::dispatch_batch && has_backlog(); ++i, backlog_.pop_front()) {
-    auto& [command, operation] = backlog_.front();
-    const Commands causes = command->dependencies().causes;
-    if (Commands blockers = blockers_among(causes); !blockers.empty()) return blockers;
+  for (unsigned i = 0; i < tuning::dispatch_batch && has_backlog(); ++i) {
+    Commands blockers = blockers_among(backlog_.front().command->dependencies().causes);
+    if (!blockers.empty()) return blockers;
     if (backend::EventPtr room = queue_->crowded())
       return {std::make_shared<Command>(std::move(room), false)};
-
-    backend::EventPtr event;
-    std::exception_ptr failure;
-    try {
-      single_out_latest();
-      failure = follow(causes);
-      event = failure ? queue_->mark() : send(operation.get(), *queue_);
-    } catch (...) {
-      failure = std::current_exception();
-      // It must still end after the commands before it.
-      if (const CommandPtr latest = latest_.lock()) event = latest->event();
-    }
-    command->submit(std::move(event), std::move(failure));
-    latest_ = command;
+    send_first({});
   }
   return {};
+}
+
+void Lane::flush() {
+  while (has_backlog()) send_first(blockers_among(backlog_.front().command->dependencies().causes));
+}
+
+void Lane::send_first(const Commands& blockers) {
+  auto& [command, operation] = backlog_.front();
+  try {
+    if (blockers.empty()) {
+      single_out_latest();
+      const std::exception_ptr failure = follow(command->dependencies().causes);
+      command->submit(failure ? queue_->mark() : send(operation.get(), *queue_), failure);
+    } else {
+      when_all_ended(blockers, send_behind_gate(command, operation.get()));
+    }
+  } catch (...) {
+    // It must still end after the commands before it.
+    const CommandPtr latest = latest_.lock();
+    command->submit(latest ? latest->event() : nullptr, std::current_exception());
+  }
+  latest_ = command;
+  backlog_.pop_front();
 }
 
 void Lane::drop_backlog() {

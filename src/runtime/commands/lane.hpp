@@ -34,6 +34,8 @@ public:
   void hold(const CommandPtr& command, KeptOperation operation, Uses uses);
   /// Submits some of the backlog, and returns what must end before it can go on.
   Commands advance();
+  /// For a stream that has become shared: submits the whole backlog, behind gates where need be.
+  void flush();
 
   /// The child of a fork has no dispatcher to work off the parent's backlog.
   void drop_backlog();
@@ -48,6 +50,8 @@ private:
   bool device_follows(const Command& cause);
   std::exception_ptr follow(Causes causes);
   void single_out_latest();
+  Job send_behind_gate(const CommandPtr& command, const Operation& operation);
+  void send_first(const Commands& blockers);
 
   const bool profiling_;
   const std::shared_ptr<InFlight> in_flight_;

@@ -25,6 +25,8 @@ public:
   explicit KeptOperation(const Operation& operation) : operation_(operation) {
     if (const auto* borrowed = borrowed_by(operation_))
       bytes_.assign(borrowed->begin(), borrowed->end());
+    // The dispatcher may submit it, and must never be held up by a kernel.
+    if (auto* launch = std::get_if<backend::Launch>(&operation_)) launch->submitter_may_run = false;
   }
 
   /// Valid while this object lives and stays where it is.

@@ -1,6 +1,5 @@
 #include "runtime/commands/schedule.hpp"
 
-#include "program/convert.hpp"
 #include "support/fail.hpp"
 
 #include <algorithm>
@@ -8,10 +7,9 @@
 namespace specfold::runtime {
 namespace {
 
-/// A command that runs `task` on the host. `Workers::tasks` also destroys a task that does not run,
-/// since that may be a user's code too.
-CommandPtr start_host_task(Job task, const Dependencies& dependencies, bool timed) {
-  Workers& tasks = Workers::tasks();
+/// A command that runs `task` on one of `tasks`. They also destroy a task that does not run, since
+/// that may be a user's code too.
+CommandPtr start_host_task(Workers& tasks, Job task, const Dependencies& dependencies, bool timed) {
   auto command = std::make_shared<Command>(dependencies, timed);
   when_all_ended(dependencies, [&tasks, command, task = std::move(task)]() mutable {
     const auto event = std::make_shared<HostEvent>();
@@ -26,14 +24,11 @@ CommandPtr start_host_task(Job task, const Dependencies& dependencies, bool time
   return command;
 }
 
-std::vector<Value> memory_among(std::span<const Value> values) {
-  std::vector<Value> memory;
-  for (const Value& value : values) {
-    program::for_each_leaf(value, [&](const Value& leaf) {
-      if (std::holds_alternative<Memory>(leaf.held())) memory.push_back(leaf);
-    });
-  }
-  return memory;
+void copy_now(const Device& device, const backend::Copy& copy) {
+  const auto queue = backend_of(device).create_queue({});
+  const backend::EventPtr event = queue->copy(copy);
+  event->wait(std::nullopt);
+  if (const std::exception_ptr failure = event->failure()) std::rethrow_exception(failure);
 }
 
 } // namespace
@@ -60,7 +55,11 @@ std::uintptr_t Schedule::native_handle() {
 }
 
 void Schedule::share() {
-  if (!options_.out_of_order && lanes_[0]->queue().shared_stream() != nullptr) shared_ = true;
+  Lane& lane = *lanes_[0];
+  if (shared_ || options_.out_of_order || lane.queue().shared_stream() == nullptr) return;
+  const auto locked = lock();
+  if (!Access::impl(device_)->lost_to_fork()) lane.flush();
+  shared_ = true;
 }
 
 std::unique_lock<ForkSafeMutex> Schedule::lock() {
@@ -68,9 +67,9 @@ std::unique_lock<ForkSafeMutex> Schedule::lock() {
   if (generation_ != process_generation()) {
     generation_ = process_generation();
     // The parent's held commands have failed here. A lane reports that, and lets go for them.
-    for (auto& [command, waiting] : waiting_) {
-      command->forget_dependencies();
-      lanes_[0]->in_flight().record(command, {waiting.memory, std::move(waiting.kernel)});
+    for (auto& [number, waiting] : waiting_) {
+      waiting.command->forget_dependencies();
+      lanes_[0]->in_flight().record(waiting.command, {waiting.memory, std::move(waiting.kernel)});
     }
     waiting_.clear();
     for (const auto& lane : lanes()) lane->drop_backlog();
@@ -101,48 +100,56 @@ template <class Add> Event Schedule::add(After after, const Add& add) {
 
 Event Schedule::enqueue(const Operation& operation, After after, Uses uses) {
   return add(after, [&](Commands causes) {
-    const auto* copy = std::get_if<backend::Copy>(&operation);
-    Lane& first = *lanes_[0];
-    if (copy != nullptr && !shared_ &&
-        first.queue().blocks(*copy,
-                             !options_.out_of_order && causes.empty() && !first.has_backlog())) {
-      const auto copy_and_wait = [device = device_, copy = *copy] {
-        const auto queue = backend_of(device).create_queue({});
-        const backend::EventPtr event = queue->copy(copy);
-        event->wait(std::nullopt);
-        if (const std::exception_ptr failure = event->failure()) std::rethrow_exception(failure);
-      };
-      return add_host_task(copy_and_wait, std::move(causes), std::move(uses));
-    }
-    if (!options_.out_of_order) return append(first, operation, causes, std::move(uses));
+    if (const auto* copy = std::get_if<backend::Copy>(&operation);
+        copy && must_copy_aside(*copy, causes))
+      return add_host_task(
+          Workers::copies(), [device = device_, copy = *copy] { copy_now(device, copy); },
+          std::move(causes), std::move(uses));
+    if (!options_.out_of_order) return append(*lanes_[0], operation, causes, std::move(uses));
     return place(operation, {std::move(causes), {}}, std::move(uses));
   });
+}
+
+/// Whether the driver would block on the copy, and another thread can make it instead.
+bool Schedule::must_copy_aside(const backend::Copy& copy, const Commands& causes) const {
+  const Lane& first = *lanes_[0];
+  const CommandPtr held = first.latest_held();
+  const bool is_next = !options_.out_of_order && causes.empty() && !first.has_backlog() && !held;
+  if (!shared_) return first.queue().blocks(copy, is_next);
+  Commands ahead = causes;
+  if (held) ahead.push_back(held);
+  if (waits_for_caller(std::move(ahead)) && first.queue().blocks(copy, is_next))
+    fail(errc::invalid, "copy: on a shared stream, pageable memory cannot wait for a user event; "
+                        "use host memory");
+  return false;
 }
 
 Event Schedule::host_task(Job task, After after) {
   // Should it be refused, the task is destroyed here, with no lock held.
   const auto kept = std::make_shared<Job>(std::move(task));
   const auto run = [kept] { (*kept)(); };
-  return add(after, [&](Commands causes) { return add_host_task(run, std::move(causes), {}); });
+  return add(after, [&](Commands causes) {
+    return add_host_task(Workers::tasks(), run, std::move(causes), {});
+  });
 }
 
 Event Schedule::marker(After after, bool holds_later_commands) {
   return add(after, [&](Commands causes) {
     if (!options_.out_of_order) return append(*lanes_[0], Mark{}, causes, {});
     CommandPtr marker =
-        place(Mark{}, {std::move(causes), after.empty() ? last_commands() : Commands()}, {});
+        after.empty() ? place_after_all() : place(Mark{}, {std::move(causes), {}}, {});
     if (holds_later_commands) barrier_ = marker;
     return marker;
   });
 }
 
 /// The task belongs to no lane. Marks before and after it give it its place among the commands.
-CommandPtr Schedule::add_host_task(Job task, Commands causes, Uses uses) {
+CommandPtr Schedule::add_host_task(Workers& workers, Job task, Commands causes, Uses uses) {
   Dependencies dependencies{std::move(causes), {}};
   CommandPtr before = options_.out_of_order ? barrier_ : append(*lanes_[0], Mark{}, {}, {});
   if (before) dependencies.earlier.push_back(std::move(before));
   if (shared_) stream_of(*lanes_[0]).hold(); // Throws if the stream cannot wait for the host now.
-  CommandPtr command = start_host_task(std::move(task), dependencies, options_.profiling);
+  CommandPtr command = start_host_task(workers, std::move(task), dependencies, options_.profiling);
   if (options_.out_of_order)
     place(Mark{}, {{command}, {}}, std::move(uses));
   else
@@ -152,7 +159,7 @@ CommandPtr Schedule::add_host_task(Job task, Commands causes, Uses uses) {
 
 CommandPtr Schedule::append(Lane& lane, const Operation& operation, Lane::Causes causes,
                             Uses uses) {
-  if (shared_.load(std::memory_order_relaxed) && !lane.has_backlog())
+  if (shared_.load(std::memory_order_relaxed))
     return lane.submit_behind_gate(operation, causes, std::move(uses));
   if (lane.is_clear_for(causes)) return lane.submit(operation, causes, std::move(uses));
 
@@ -173,70 +180,14 @@ void Schedule::advance(Lane& lane) {
   });
 }
 
-CommandPtr Schedule::place(const Operation& operation, Dependencies dependencies, Uses uses) {
-  if (barrier_ && barrier_->known_ended()) barrier_ = nullptr;
-  if (barrier_) dependencies.earlier.push_back(barrier_);
-  if (Lane* lane = lane_for(dependencies))
-    return append(*lane, operation, dependencies.causes, std::move(uses));
-
-  auto command = std::make_shared<Command>(dependencies, options_.profiling);
-  waiting_.emplace(command, Waiting{KeptOperation(operation), memory_among(uses.values),
-                                    std::move(uses.kernel)});
-  when_all_ended(dependencies, [self = shared_from_this(), command] {
-    const auto locked = self->lock();
-    self->release_from_waiting(command);
-  });
-  return command;
-}
-
-/// A lane on which the command holds up nothing for longer than the device takes. A chain of
-/// commands stays on one lane, where the device keeps their order.
-Lane* Schedule::lane_for(const Dependencies& dependencies) {
-  CommandPtr awaited;
-  for (const Commands* list : {&dependencies.causes, &dependencies.earlier}) {
-    for (const CommandPtr& command : *list) {
-      if (command == awaited || command->known_ended()) continue;
-      if (awaited) return nullptr;
-      awaited = command;
-    }
-  }
-  if (!awaited) return &least_busy_lane();
-  for (const auto& lane : lanes())
-    if (lane->in_flight().last() == awaited) return lane.get();
-  return nullptr;
-}
-
-Lane& Schedule::least_busy_lane() {
-  for (const auto& lane : lanes())
-    if (const CommandPtr last = lane->in_flight().last(); !last || last->has_ended()) return *lane;
-  if (lane_count_ < lanes_.size()) {
-    try {
-      lanes_[lane_count_] = std::make_unique<Lane>(device_, options_);
-      return *lanes_[lane_count_++];
-    } catch (const Error&) { // NOLINT(bugprone-empty-catch): the lanes that we have will do.
-    }
-  }
-  return **std::ranges::min_element(lanes(), {},
-                                    [](const auto& lane) { return lane->in_flight().size(); });
-}
-
-void Schedule::release_from_waiting(const CommandPtr& command) {
-  Lane& lane = least_busy_lane();
-  const bool is_advancing = lane.has_backlog();
-  const auto entry = waiting_.find(command);
-  Waiting& waiting = entry->second;
-  lane.hold(command, std::move(waiting.operation), {waiting.memory, std::move(waiting.kernel)});
-  waiting_.erase(entry); // Before the command can end, so that we never hold the last reference.
-  if (!is_advancing) advance(lane);
-}
-
 /// When these have ended, so have all commands so far.
-Commands Schedule::last_commands() const {
+Commands Schedule::last_commands(std::uint64_t first_waiting) const {
   Commands commands;
   for (const auto& lane : lanes())
     for (const CommandPtr& command : {lane->latest_held(), lane->in_flight().last()})
       if (command) commands.push_back(command);
-  for (const auto& [command, waiting] : waiting_) commands.push_back(command);
+  for (auto entry = waiting_.lower_bound(first_waiting); entry != waiting_.end(); ++entry)
+    commands.push_back(entry->second.command);
   return commands;
 }
 
@@ -258,6 +209,7 @@ void Schedule::follow_stream(std::uintptr_t stream) {
 void Schedule::precede_stream(std::uintptr_t stream) {
   backend_of(device_);
   stream_of(*lanes_[0]);
+  if (HostEvent::of_running_task() != nullptr) refuse_to_wait_for_own_task(unfinished());
   share();
   auto locked = lock();
   if (!waiting_.empty() || std::ranges::any_of(lanes(), &Lane::has_backlog)) {

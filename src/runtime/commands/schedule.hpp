@@ -3,7 +3,7 @@
 #include "runtime/commands/lane.hpp"
 #include "runtime/commands/tuning.hpp"
 
-#include <unordered_map>
+#include <map>
 
 namespace specfold::runtime {
 
@@ -38,6 +38,7 @@ public:
 private:
   /// A command of an out-of-order queue that has no lane yet.
   struct Waiting {
+    CommandPtr command;
     KeptOperation operation;
     std::vector<Value> memory;
     std::shared_ptr<const void> kernel;
@@ -51,13 +52,15 @@ private:
 
   // These run with the lock held.
   CommandPtr place(const Operation& operation, Dependencies dependencies, Uses uses);
+  CommandPtr place_after_all();
+  bool must_copy_aside(const backend::Copy& copy, const Commands& causes) const;
   CommandPtr append(Lane& lane, const Operation& operation, Lane::Causes causes, Uses uses);
-  CommandPtr add_host_task(Job task, Commands causes, Uses uses);
+  CommandPtr add_host_task(Workers& workers, Job task, Commands causes, Uses uses);
   Lane* lane_for(const Dependencies& dependencies);
   Lane& least_busy_lane();
-  void release_from_waiting(const CommandPtr& command);
+  void release_from_waiting(std::uint64_t number);
   void advance(Lane& lane);
-  Commands last_commands() const;
+  Commands last_commands(std::uint64_t first_waiting = 0) const;
 
   Commands unfinished();
   bool wait_for_all(const Deadline& deadline);
@@ -74,7 +77,9 @@ private:
 
   ForkSafeMutex mutex_;
   unsigned generation_ = process_generation();
-  std::unordered_map<CommandPtr, Waiting> waiting_;
+  std::map<std::uint64_t, Waiting> waiting_; ///< Numbered in the order of their coming.
+  std::uint64_t next_waiting_ = 0;
+  std::uint64_t latest_after_all_ = 0;
   CommandPtr barrier_; ///< The latest, if out of order.
 };
 

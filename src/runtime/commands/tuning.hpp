@@ -12,9 +12,11 @@ using namespace std::chrono_literals;
 inline constexpr std::size_t commands_between_trims = 64;
 inline constexpr std::size_t bytes_between_trims = std::size_t{64} << 20;
 
-/// A caller this far ahead of a device that is making progress pauses at each trim, for at most
-/// `pause`. That keeps memory flat in a loop of launches, and no command is ever waited for.
+/// To keep memory flat in a loop of launches, a caller pauses at each trim once it is this far
+/// ahead of a device that is making progress, or `commands_far_ahead` of any. No command is waited
+/// for: a pause lasts at most `pause` for each `commands_ahead` in flight.
 inline constexpr std::size_t commands_ahead = 16384;
+inline constexpr std::size_t commands_far_ahead = 16 * commands_ahead;
 inline constexpr std::chrono::nanoseconds pause = 20ms;
 /// A busy driver makes room within this time, and a backlog on the host would cost more.
 inline constexpr std::chrono::nanoseconds pause_for_room = 1ms;

@@ -23,6 +23,7 @@ struct Workers::All {
   Workers dispatcher{"specfold-events", 1};
   Workers callbacks{"specfold-calls", 1};
   Workers tasks{"specfold-tasks", tuning::task_threads};
+  Workers copies{"specfold-copies", tuning::lanes};
 };
 
 Workers& Workers::dispatcher() { return All::current().dispatcher.started(); }
@@ -30,6 +31,8 @@ Workers& Workers::dispatcher() { return All::current().dispatcher.started(); }
 Workers& Workers::callbacks() { return All::current().callbacks.started(); }
 
 Workers& Workers::tasks() { return All::current().tasks.started(); }
+
+Workers& Workers::copies() { return All::current().copies.started(); }
 
 Workers& Workers::started() {
   const std::scoped_lock lock(mutex_);

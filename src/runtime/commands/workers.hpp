@@ -21,6 +21,8 @@ public:
   static Workers& callbacks();
   /// As many threads as there are host tasks to run, up to a limit.
   static Workers& tasks();
+  /// Likewise for copies on which a driver blocks. Host tasks may be waiting for them.
+  static Workers& copies();
 
   /// What `job` throws is ignored.
   void post(Job job);
