@@ -13,12 +13,16 @@ class OpenCL:
         import pyopencl as cl
 
         self.cl = cl
-        self.context = cl.Context(
-            next(p for p in cl.get_platforms() if name in p.name).get_devices()[:1]
-        )
+        name, _, kind = name.partition(":")
+        platform = next((p for p in cl.get_platforms() if name in p.name), None)
+        if platform is None:
+            raise LookupError(f"no OpenCL platform has '{name}' in its name")
+        # Only specfold's platform has both kinds of device.
+        devices = sorted(platform.get_devices(), key=lambda d: bool(d.type & cl.device_type.GPU))
+        self.context = cl.Context([devices[-1 if kind == "gpu" else 0]])
         self.queue = cl.CommandQueue(self.context)
         self.wait = self.queue.finish
-        self.loader = ctypes.CDLL("libOpenCL.so.1")
+        self.loader = ctypes.CDLL(cl._cl.__file__)  # Finds whichever loader PyOpenCL links.
 
     def build(self, work):
         program = self.cl._cl._create_program_with_il(self.context, work.spirv())
@@ -124,7 +128,7 @@ class Specfold:
 
 
 def open_runtime(selector):
-    """`selector` is "specfold:DEVICE", "opencl:PART OF A PLATFORM'S NAME" or "nvrtc"."""
+    """`selector` is "specfold:DEVICE", "opencl:PART OF A PLATFORM'S NAME[:gpu]" or "nvrtc"."""
     kind, _, name = selector.partition(":")
     return {"opencl": OpenCL, "nvrtc": Nvrtc, "specfold": Specfold}[kind](name)
 

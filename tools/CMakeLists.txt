@@ -8,10 +8,10 @@ target_link_libraries(specfold_post_link_command PUBLIC specfold fmt::fmt)
 target_compile_definitions(specfold_post_link_command PUBLIC SPECFOLD_VERSION="${PROJECT_VERSION}")
 
 add_executable(specfold_command
-  cache.cpp compile.cpp devices.cpp input.cpp inspect.cpp main.cpp npy.cpp output.cpp run.cpp
-  specialize.cpp split.cpp tune.cpp values.cpp)
+  cache.cpp compile.cpp devices.cpp driver.cpp exec.cpp input.cpp inspect.cpp main.cpp npy.cpp
+  output.cpp run.cpp specialize.cpp split.cpp tune.cpp values.cpp vendors.cpp)
 target_link_libraries(specfold_command PRIVATE
-  specfold_post_link_command CLI11::CLI11 nlohmann_json::nlohmann_json)
+  specfold_post_link_command CLI11::CLI11 nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 set_target_properties(specfold_command PROPERTIES OUTPUT_NAME specfold)
 
 # `icpx -B FOLDER` prefers every tool that it finds there, so this one has a folder to itself.
@@ -19,4 +19,4 @@ add_executable(sycl-post-link sycl_post_link.cpp)
 target_link_libraries(sycl-post-link PRIVATE specfold_post_link_command)
 set_target_properties(sycl-post-link PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/specfold)
-add_dependencies(specfold_command sycl-post-link)
+add_dependencies(specfold_command specfold_opencl sycl-post-link)

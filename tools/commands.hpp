@@ -41,17 +41,21 @@ struct Options {
   unsigned vector_width = 0;
   std::vector<std::string> arguments;
   std::string action = "show";
+  std::string vendors_folder;
+  bool system = false;
 };
 
 void cache_command(const Options& options);
 void compile_command(const Options& options);
 void devices_command(const Options& options);
+void driver_command(const Options& options);
 void inspect_command(const Options& options);
 void run_command(const Options& options);
 void specialize_command(const Options& options);
 void split_command(const Options& options);
 
 /// These parse their own arguments, which follow the command's name, and return the exit status.
+int exec_command(std::span<char* const> arguments);
 int post_link_command(std::span<char* const> arguments);
 int tune_command(std::span<char* const> arguments);
 

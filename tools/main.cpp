@@ -18,6 +18,7 @@ struct SelfParsingCommand {
 };
 
 constexpr std::array self_parsing_commands{
+    SelfParsingCommand{"exec", "Run an OpenCL program on specfold", exec_command},
     SelfParsingCommand{"post-link", "Split SYCL device code and lower its constants",
                        post_link_command},
     SelfParsingCommand{"tune", "Search for the fastest constants and group size", tune_command},
@@ -42,6 +43,7 @@ public:
     add_run();
     add_writers();
     add_compile();
+    add_driver();
     add_command("cache", "Show or clear the disk cache", cache_command)
         .add_option("action", options_.action, "What to do")
         ->check(CLI::IsMember({"show", "clear"}));
@@ -117,6 +119,20 @@ private:
         ->check(CLI::IsMember({"spirv", "spvasm", "llvm", "asm", "ptx"}));
     command.add_option("--target", options_.target, "cpu, cpu:PROCESSOR or cuda:sm_NN");
     add_kernel_options(command);
+  }
+
+  void add_driver() {
+    CLI::App& command =
+        add_command("driver", "Register the OpenCL driver, or print its path", driver_command);
+    command.add_option("action", options_.action, "What to do")
+        ->check(CLI::IsMember({"install", "uninstall", "path"}))
+        ->required();
+    CLI::Option* system =
+        command.add_flag("--system", options_.system, "For the system, even in an environment");
+    command.add_option("--folder", options_.vendors_folder, "In this folder of .icd files")
+        ->type_name("FOLDER")
+        ->check([](const std::string& folder) { return folder.empty() ? "it is empty" : ""; })
+        ->excludes(system);
   }
 
   CLI::App app_{"Runs SPIR-V kernels with their specialization constants compiled in.", "specfold"};

@@ -10,6 +10,9 @@ export SPECFOLD_CACHE=$work/cache
 cmake --install "$1" --prefix "$work/first" --component native >/dev/null
 mv "$work/first" "$work/prefix"
 
+[[ $("$work/prefix/bin/specfold" driver path) == "$(realpath "$work/prefix")"/* ]]
+"$work/prefix/bin/specfold" exec -- clinfo --list | grep -F 'Platform #0: specfold'
+
 for page in c dpctl; do
   # shellcheck disable=SC2016
   sed -n '/^```c$/,/^```$/{//!p}' "$here/../../docs/$page.md" >"$work/$page.c"

@@ -16,6 +16,15 @@ bare() { env -i HOME="$folder" PATH="$folder/venv/bin" "$@"; }
 # The path holds nothing but the environment, so there is no compiler to find.
 bare python quickstart.py | grep -F '[ 0.  1.  8. 27. 64.]'
 bare specfold devices | grep cpu
+
+# PyOpenCL's wheel brings its own loader, which finds the driver by either way.
+venv/bin/pip install -q --disable-pip-version-check pyopencl
+bare specfold exec -- python "$root/examples/pyopencl_mandelbrot.py" | grep -F 'Platform: specfold'
+platforms() { bare python -c 'import pyopencl as cl; print(cl.get_platforms())' 2>&1 || true; }
+bare specfold driver install | grep -F pyopencl/.libs/specfold.icd
+[[ $(platforms) == *"Platform 'specfold'"* ]]
+bare specfold driver uninstall | grep -F Removed
+
 bare python - <<'PYTHON'
 from pathlib import Path
 

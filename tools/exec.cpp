@@ -1,0 +1,130 @@
+// Khronos's loader and ocl-icd share one setting, a folder of .icd files in OCL_ICD_VENDORS. This
+// writes such a folder and becomes the command, so the exit status and the signals are its own.
+
+#include "commands.hpp"
+#include "support/fail.hpp"
+#include "vendors.hpp"
+
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+#include <set>
+#include <system_error>
+
+namespace specfold::tools {
+namespace {
+
+namespace fs = std::filesystem;
+
+// As a shell has them.
+constexpr int not_executable_status = 126;
+constexpr int not_found_status = 127;
+
+constexpr const char* exec_help = R"(Run an OpenCL program on specfold
+Usage: specfold exec [--also] [--] COMMAND [ARGUMENT...]
+
+Options:
+  -h,--help  Print this help message and exit
+  --also     Keep the other OpenCL platforms
+)";
+
+/// The drivers that a loader would have read from .icd files, had we not stepped in.
+std::vector<std::string> drivers_in_effect() {
+  const fs::path chosen = environment_variable("OCL_ICD_VENDORS");
+  const fs::path moved = environment_variable("OPENCL_VENDOR_PATH");
+  if (fs::is_directory(chosen)) return registered_libraries(chosen);
+  if (!chosen.empty() && chosen.extension() != ".icd") return {chosen};
+
+  // Which loader the command uses, the system's or conda's, cannot be known.
+  std::vector<std::string> libraries;
+  for (const fs::path& folder :
+       moved.empty() ? std::set<fs::path>{system_vendors_folder, conda_vendors_folder()}
+                     : std::set{moved}) {
+    if (chosen.empty())
+      std::ranges::copy(registered_libraries(folder), std::back_inserter(libraries));
+    else if (!chosen.has_parent_path() && fs::exists(folder / chosen))
+      return {registered_library(folder / chosen)};
+  }
+  return chosen.empty() ? libraries : std::vector{registered_library(chosen)};
+}
+
+/// Whoever can write here chooses the libraries that the command loads.
+fs::path private_folder() {
+  fs::path folder = fs::absolute(fs::temp_directory_path()) / fmt::format("specfold-{}", geteuid());
+  if (mkdir(folder.c_str(), S_IRWXU) != 0 && errno != EEXIST)
+    fail(errc::invalid, "cannot create '{}': {}; set TMPDIR to another folder", folder.string(),
+         std::generic_category().message(errno));
+  struct stat status{};
+  if (lstat(folder.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) ||
+      status.st_uid != geteuid() || (status.st_mode & (S_IWGRP | S_IWOTH)) != 0)
+    fail(errc::invalid, "'{}' is not a folder that only you can write to; set TMPDIR to another",
+         folder.string());
+  return folder;
+}
+
+/// Nobody is left to remove the folder, so runs with the same drivers share one.
+fs::path write_vendors_folder(const std::set<std::string>& libraries) {
+  const std::size_t hash = std::hash<std::string>()(fmt::to_string(fmt::join(libraries, "\n")));
+  fs::path folder = private_folder() / fmt::format("vendors-{:x}", hash);
+  fs::create_directory(folder);
+  for (int number = 0; const std::string& library : libraries)
+    register_library(folder / fmt::format("{}.icd", number++), library);
+  return folder;
+}
+
+void offer_beside_other_drivers(const fs::path& driver) {
+  std::set<std::string> libraries{driver};
+  for (const std::string& library : drivers_in_effect())
+    if (!library.empty() && !is_specfold_driver(library)) libraries.insert(library);
+  setenv("OCL_ICD_VENDORS", write_vendors_folder(libraries).c_str(), 1);
+}
+
+void offer_alone(const fs::path& driver) {
+  const auto has_other_drivers = [](const fs::path& folder) {
+    return !std::ranges::all_of(registered_libraries(folder), is_specfold_driver);
+  };
+  if (std::ranges::any_of(pyopencl_vendors_folders(), has_other_drivers)) {
+    // PyOpenCL's loader adds its own folder to any other, but not to a library. Khronos's takes a
+    // library only from the second variable.
+    setenv("OCL_ICD_VENDORS", driver.c_str(), 1);
+    setenv("OCL_ICD_FILENAMES", driver.c_str(), 1);
+  } else {
+    setenv("OCL_ICD_VENDORS", write_vendors_folder({driver}).c_str(), 1);
+    unsetenv("OCL_ICD_FILENAMES");
+  }
+  unsetenv("OCL_ICD_DEFAULT_PLATFORM");
+}
+
+} // namespace
+
+int exec_command(std::span<char* const> arguments) {
+  bool also = false;
+  while (!arguments.empty() && arguments.front()[0] == '-') {
+    const std::string_view option = arguments.front();
+    arguments = arguments.subspan(1);
+    if (option == "--") break;
+    if (option == "-h" || option == "--help") {
+      fmt::print("{}", exec_help);
+      return 0;
+    }
+    if (option != "--also") throw UsageError(fmt::format("exec has no option '{}'", option));
+    also = true;
+  }
+  if (arguments.empty()) throw UsageError("exec needs a command: specfold exec -- COMMAND");
+
+  (also ? offer_beside_other_drivers : offer_alone)(driver_library());
+
+  std::vector<char*> command(arguments.begin(), arguments.end());
+  command.push_back(nullptr);
+  execvp(command[0], command.data());
+  const int error = errno;
+  fmt::print(stderr, "specfold: cannot run '{}': {}\n", command[0],
+             std::generic_category().message(error));
+  return error == ENOENT ? not_found_status : not_executable_status;
+}
+
+} // namespace specfold::tools
