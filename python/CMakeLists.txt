@@ -5,8 +5,8 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 # With nanobind's core left to the package nanobind-backend, one wheel serves every Python from
-# 3.10. The build tree links the core, and so needs no other package.
-if(SKBUILD_SABI_VERSION)
+# 3.10, and `./dev wheel` asks for that. Any other build links the core.
+if(SKBUILD_SABI_VERSION AND SKBUILD_SABI_VERSION VERSION_LESS 3.12)
   set(backend BACKEND_MODULE nanobind_backend)
 endif()
 nanobind_add_module(specfold_python ${backend} STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS
