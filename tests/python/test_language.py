@@ -158,6 +158,19 @@ def test_cpp_for_opencl(queue, level):
     assert run(queue, text, [np.int32([10])], ["-cl-std=CLC++2021", level])[0] == 26
 
 
+def test_the_macro_of_bfloat16_is_true(queue):
+    text = """
+        #ifdef cl_intel_bfloat16_conversions
+        kernel void k(global float* p) {
+          ushort4 narrow = intel_convert_bfloat164_as_ushort4(vload4(0, p));
+          vstore4(intel_convert_as_bfloat164_float4(narrow), 0, p);
+          p[4] = intel_convert_as_bfloat16_float(intel_convert_bfloat16_as_ushort(p[4]));
+        }
+        #endif"""
+    data = np.float32([1, -2.5, 1 + 2**-8, 1 + 3 * 2**-8, 1 + 2**-8 + 2**-20])
+    assert run(queue, text, [data]).tolist() == [1, -2.5, 1, 1 + 2**-6, 1 + 2**-7]
+
+
 def wide_operands():
     rng = random.Random(1)
     widths = [1, 7, 31, 32, 33, 63, 64, 65, 100, 127, 128]

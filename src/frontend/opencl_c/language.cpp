@@ -77,7 +77,6 @@ constexpr auto absent_features = std::to_array<std::string_view>({
     "cles_khr_int64",
     "cl_amd_media_ops",
     "cl_amd_media_ops2",
-    "cl_intel_bfloat16_conversions",
     "cl_intel_device_side_avc_motion_estimation",
     "__cl_clang_function_pointers",
     "__cl_clang_variadic_functions",

@@ -126,6 +126,8 @@ StringRef core_instruction(StringRef function) {
       .Case("bitfield_extract_signed", "BitFieldSExtract")
       .Case("bitfield_extract_unsigned", "BitFieldUExtract")
       .Case("bit_reverse", "BitReverse")
+      .StartsWith("intel_convert_bfloat16", "ConvertFToBF16INTEL")
+      .StartsWith("intel_convert_as_bfloat16", "ConvertBF16ToFINTEL")
       .Default("");
 }
 
