@@ -89,3 +89,21 @@ def test_a_long_product_of_shorts_keeps_its_sign(queue, opencl, shift):
     expected = [x * -12345 >> shift, (x * x >> shift) + 1, x * y >> 63]
     np.testing.assert_array_equal(out.numpy(), expected)
     np.testing.assert_array_equal(wide.numpy(), x * z >> shift)
+
+
+def test_the_least_short_negates_to_itself_and_a_sign_shift_extends(queue, opencl):
+    source = opencl("""kernel void k(global long* out, global const short* in, global int* wide) {
+        const size_t i = get_global_id(0);
+        const short negated = -in[i];
+        out[5 * i] = negated;
+        out[5 * i + 1] = negated < 0;
+        out[5 * i + 2] = (short)abs(in[i]);
+        out[5 * i + 3] = sub_sat((short)0, in[i]);
+        out[5 * i + 4] = (int)((uint)(wide[i] >> 31) << 31);
+    }""")
+    values = np.array([-32768, -32767, -1, 0, 1, 32767], np.int16)
+    wide, out = values.astype(np.int32), queue.empty((6, 5), np.int64)
+    arguments = [out, queue.to_device(values), queue.to_device(wide)]
+    queue.launch(source.build(queue.device)["k"], arguments, 6)
+    expected = [-values, -values < 0, abs(values), np.minimum(-wide, 32767), wide >> 31 << 31]
+    assert np.array_equal(out.numpy().T, expected)

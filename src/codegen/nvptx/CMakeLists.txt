@@ -1,5 +1,5 @@
 specfold_layer(codegen_nvptx
-  address_spaces.cpp assertions.cpp compile.cpp division.cpp interleave.cpp ir.cpp lane_masks.cpp
+  address_spaces.cpp assertions.cpp compile.cpp division.cpp errata.cpp interleave.cpp ir.cpp lane_masks.cpp
   libdevice.cpp linear.cpp local_memory.cpp maths.cpp memory_model.cpp null_pointers.cpp
   offsets.cpp parameters.cpp plan.cpp printf.cpp registers.cpp sub_groups.cpp target.cpp
   unrolling.cpp variance.cpp work_items.cpp)

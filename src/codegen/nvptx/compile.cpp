@@ -76,8 +76,8 @@ public:
     if (output == Output::llvm) {
       program.text = llvm_host::to_text(module_);
     } else {
-      program.text = as_text(
-          llvm_host::emit(module_, machine_, llvm::CodeGenFileType::AssemblyFile, skipped_passes));
+      program.text = avoid_short_negations(as_text(
+          llvm_host::emit(module_, machine_, llvm::CodeGenFileType::AssemblyFile, skipped_passes)));
       if (log_.enabled()) log_.write("code.ptx", program.text);
     }
     return program;
@@ -160,6 +160,7 @@ private:
       unmask_parameter_loads(kernel);
       expand_divisions_and_roots(kernel);
     }
+    avoid_widened_sign_shifts(kernel);
     offer_registers(kernel, shape_);
     shape_.dynamic_bytes = place_local_memory(module_, null_bytes_);
     hide_generic_nulls(kernel); // The back end infers address spaces once more.

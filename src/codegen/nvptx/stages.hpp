@@ -80,6 +80,14 @@ llvm::SmallVector<llvm::Instruction*> divisions_and_roots(llvm::Function& kernel
 /// Spells them out, so that the driver compiles them sooner.
 void expand_divisions_and_roots(llvm::Function& kernel);
 
+// errata.cpp
+
+/// LLVM 22 turns a signed shift into the sign bit, once extended, into a product of the wrong sign.
+void avoid_widened_sign_shifts(llvm::Function& kernel);
+/// NVIDIA's assembler computes `neg.s16` and `abs.s16` in 32 bits, and then reads the result for
+/// -32768 as positive. The back end makes them itself, so they are replaced in the text.
+std::string avoid_short_negations(std::string_view ptx);
+
 // registers.cpp
 
 /// Lets the driver use more registers where that puts more loads in flight.
