@@ -15,6 +15,7 @@ dependencies:
   - ninja
   - nlohmann_json
   - numpy>=2
+  - ocl-icd
   - opencl-headers
   - pip
   - pkg-config

@@ -22,6 +22,12 @@ if(api_tests)
 endif()
 
 specfold_test(capi specfold_dpctl capi/c_test.cpp capi/dpctl_test.cpp)
+
+find_library(OPENCL_LOADER NAMES OpenCL libOpenCL.so.1 REQUIRED)
+specfold_test(opencl "specfold;${OPENCL_LOADER};${CMAKE_DL_LIBS}"
+  opencl/commands_test.cpp opencl/objects_test.cpp opencl/programs_test.cpp)
+add_dependencies(opencl_test specfold_opencl)
+
 add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/check_native.sh ${PROJECT_BINARY_DIR})
 
 find_package(Python3 REQUIRED COMPONENTS Interpreter)

@@ -30,6 +30,9 @@ struct BuildOptions {
   /// Throws `errc::build` with the log unless every kernel can run. Without it, a kernel that
   /// cannot run fails when it is launched, and spoils no other.
   bool check = false;
+  /// Lets a local size not divide the global size, so that the last groups are smaller. Needs a
+  /// device with `has_non_uniform_groups`.
+  bool non_uniform_groups = false;
 };
 
 /// Kernels for one device, with their constants frozen. Safe to share between threads.
@@ -43,6 +46,10 @@ public:
   /// The compiler's and the linker's messages, then an error for each kernel that cannot run.
   /// The first call checks the kernels, unless `build` did.
   const std::string& log() const;
+  /// The hints that a kernel's OpenCL C gives, which specfold ignores: "vec_type_hint(float4)".
+  std::string hints(std::string_view kernel) const;
+  /// What the writable program-scope variables take of the device's memory.
+  std::size_t variable_bytes() const;
 
   bool contains_specialization_constants() const;
   bool native_specialization_constant() const;

@@ -41,7 +41,8 @@ struct DeviceAbilities {
   bool uses_host_in_place = false; ///< `Memory::use_host` works.
   /// A pointer argument must be aligned for what it points to, but never to more than this.
   std::size_t max_pointer_alignment = 1;
-  int dlpack_device_type = 0; ///< The `DLDeviceType` of its `device` memory, or zero.
+  int dlpack_device_type = 0;          ///< The `DLDeviceType` of its `device` memory, or zero.
+  bool has_non_uniform_groups = false; ///< `BuildOptions::non_uniform_groups` applies.
 };
 
 struct DeviceInfo {
@@ -63,6 +64,11 @@ struct DeviceInfo {
   bool has_fp64 = false;
   bool has_atomic64 = false;
   DeviceAbilities abilities{};
+  // Zero where the back end does not tell.
+  unsigned clock_mhz = 0;
+  std::size_t cache_bytes = 0; ///< Of the last level.
+  std::size_t cache_line_bytes = 0;
+  bool corrects_memory_errors = false;
 };
 
 /// A cheap handle, safe to share between threads.

@@ -18,6 +18,8 @@ struct QueueOptions {
   std::optional<std::uintptr_t> cuda_stream{};
   /// Commands wait only for their `after` and for barriers, and may run at the same time.
   bool out_of_order = false;
+  /// On the CPU, the most threads that work on one command. Zero means all.
+  unsigned max_threads = 0;
 };
 
 /// The distances in bytes from one row to the next, and from one slice to the next. Zero means

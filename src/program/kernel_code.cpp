@@ -1,6 +1,7 @@
 #include "program/kernel_code.hpp"
 
 #include "spirv/amend.hpp"
+#include "spirv/pieces.hpp"
 #include "spirv/variables.hpp"
 #include "support/fail.hpp"
 
@@ -19,6 +20,7 @@ KernelInfo reflect(const spirv::Module& module, const KernelInfo& declared) {
 
 spirv::Module freeze_kernel(const KernelSource& source, bool has_variables) {
   spirv::Module frozen = spirv::freeze(source.unit->extracted(source.index).module, source.values);
+  if (source.is_for_pieces) frozen = spirv::for_pieces(frozen);
   const spirv::Module& unit = source.unit->code();
   const spirv::EntryPoint& kernel = unit.entry_points()[source.index];
   if (has_variables) frozen = spirv::ProgramVariables(unit, source.values).bind(kernel, frozen);

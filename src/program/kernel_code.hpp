@@ -14,6 +14,7 @@ struct KernelSource {
   BuildOptions options;
   /// The launch that initializes the variables. Any other launch of an initializer does nothing.
   bool initializes = false;
+  bool is_for_pieces = false; ///< See spirv/pieces.hpp.
 };
 
 /// One kernel's part of its unit, with the constants frozen.

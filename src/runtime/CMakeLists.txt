@@ -5,5 +5,6 @@ specfold_layer(runtime
   commands/queue.cpp
   commands/schedule.cpp commands/transfer.cpp commands/waiting.cpp commands/workers.cpp
   launch/arguments.cpp launch/code_cache.cpp launch/fold_parameters.cpp launch/geometry.cpp
-  launch/bundle.cpp launch/kernel.cpp launch/limits.cpp launch/submit.cpp launch/variables.cpp
+  launch/bundle.cpp launch/kernel.cpp launch/limits.cpp launch/pieces.cpp launch/submit.cpp
+  launch/variables.cpp
   memory/borrow.cpp memory/memory.cpp memory/table.cpp)

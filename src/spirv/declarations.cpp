@@ -89,6 +89,14 @@ std::string declaration_string(std::string_view key, std::string_view kernel,
   return text;
 }
 
+std::string_view find_hints(const Module& module, std::string_view kernel) {
+  const std::string prefix = declaration_string(hints_key, kernel, {});
+  for (const Instruction& string : module.strings())
+    if (const std::string_view text = string.string(0); text.starts_with(prefix))
+      return text.substr(prefix.size(), text.size() - prefix.size() - 1);
+  return {};
+}
+
 void add_declarations(const Module& module, std::span<KernelInfo> kernels) {
   const DeclarationStrings strings(module);
   for (std::size_t k = 0; k < std::min(kernels.size(), module.entry_points().size()); ++k) {

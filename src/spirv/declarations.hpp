@@ -12,9 +12,14 @@ namespace specfold::spirv {
 constexpr std::string_view type_names_key = "kernel_arg_type";
 constexpr std::string_view qualifiers_key = "kernel_arg_type_qual";
 constexpr std::string_view parameter_names_key = "kernel_arg_name";
+/// Our own, for a kernel that has hints. Its one entry is their text.
+constexpr std::string_view hints_key = "kernel_hints";
 
 std::string declaration_string(std::string_view key, std::string_view kernel,
                                std::span<const std::string_view> entries);
+
+/// Empty if the kernel has none.
+std::string_view find_hints(const Module& module, std::string_view kernel);
 
 /// Gives each parameter its type's name and its qualifiers, and its name if it has none.
 /// `kernels` are in the order of the module's entry points.

@@ -75,7 +75,7 @@ private:
         source_ = {declaration.operand(0), declaration.operand(1)};
     }
     for (const Instruction& string : module.strings())
-      if (string.string(0).starts_with("kernel_arg_"))
+      if (string.string(0).starts_with("kernel_"))
         strings_.add(OpString, {bound_++}, string.string(0));
   }
 

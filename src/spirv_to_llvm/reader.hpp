@@ -37,6 +37,8 @@ public:
   Value* exchange_slots = nullptr;
   /// The private variable behind C's `rand`; null until that is called.
   Value* random_state = nullptr;
+  /// The arguments that tell a piece of its whole range, if the kernel has `piece_parameters`.
+  llvm::SmallDenseMap<spv::BuiltIn, Value*> whole_range;
   /// The functions that are being inlined, outermost first.
   llvm::SmallVector<Id> call_stack;
 

@@ -1,5 +1,6 @@
 #include "spirv_to_llvm/translate.hpp"
 
+#include "spirv/pieces.hpp"
 #include "spirv_to_llvm/families.hpp"
 #include "spirv_to_llvm/limits.hpp"
 #include "support/fail.hpp"
@@ -56,6 +57,17 @@ Value* receive(Reader& reader, const Instruction& parameter, llvm::Argument& arg
   return reader.builder.CreateAlignedLoad(contents, &argument, alignment);
 }
 
+void find_whole_range(Reader& reader, const spirv::Function& source, llvm::Function& kernel) {
+  Type* extents = llvm::FixedVectorType::get(reader.builder.getInt64Ty(), 3);
+  for (const auto& [parameter, argument] : llvm::zip_equal(source.parameters, kernel.args())) {
+    const auto* mark = reader.module.find_decoration(parameter.result, spv::Decoration::BuiltIn);
+    if (mark == nullptr || mark->operands.empty() || argument.getType() != extents) continue;
+    const auto which = static_cast<spv::BuiltIn>(mark->operands.front());
+    if (llvm::is_contained(spirv::piece_parameters, which)) reader.whole_range[which] = &argument;
+  }
+  if (reader.whole_range.size() != spirv::piece_parameters.size()) reader.whole_range.clear();
+}
+
 /// LLVM's `noalias` also rules out the other work-items' writes, which `restrict` does not.
 void mark_restricted(const Reader& reader, const spirv::Function& source, llvm::Function& kernel) {
   if (reader.synchronizes) return;
@@ -102,6 +114,7 @@ Translation translate(const spirv::Module& module, llvm::LLVMContext& context) {
   llvm::SmallVector<Value*> arguments;
   for (const auto& [parameter, argument] : llvm::zip_equal(source.parameters, kernel.args()))
     arguments.push_back(receive(reader, parameter, argument));
+  find_whole_range(reader, source, kernel);
   initialize_local_variables(reader);
   inline_function(reader, source, arguments);
   reader.builder.CreateRetVoid();

@@ -27,7 +27,7 @@ std::optional<Builtin> per_dimension(BuiltIn which) {
   case BuiltIn::LocalInvocationId: return Builtin::local_id;
   case BuiltIn::WorkgroupId: return Builtin::group_id;
   case BuiltIn::GlobalSize: return Builtin::global_size;
-  case BuiltIn::EnqueuedWorkgroupSize: // Groups are all of one size.
+  case BuiltIn::EnqueuedWorkgroupSize: // A launch has groups of one size.
   case BuiltIn::WorkgroupSize: return Builtin::local_size;
   case BuiltIn::NumWorkgroups: return Builtin::group_count;
   case BuiltIn::GlobalOffset: return Builtin::global_offset;
@@ -48,6 +48,38 @@ Value* lane_mask(Builder& b, BuiltIn which) {
   Value* up_to = b.CreateOr(less, equal);
   if (which == BuiltIn::SubgroupLeMask) return up_to;
   return b.CreateXor(present_lanes(b), which == BuiltIn::SubgroupGeMask ? less : up_to);
+}
+
+/// As the kernel sees it: a piece answers for its whole range.
+Value* seen_along(Reader& reader, BuiltIn which, unsigned dimension) {
+  Builder& b = reader.builder;
+  Value* own = along(b, *per_dimension(which), dimension);
+  Value* whole = reader.whole_range.lookup(which);
+  if (whole == nullptr) return own;
+  whole = b.CreateExtractElement(whole, dimension);
+  return which == BuiltIn::WorkgroupId ? b.CreateNUWAdd(whole, own) : whole;
+}
+
+Value* seen_scalar(Reader& reader, BuiltIn which) {
+  Builder& b = reader.builder;
+  const auto seen = [&](BuiltIn id, unsigned d) { return seen_along(reader, id, d); };
+  if (reader.whole_range.empty()) return work_item_query(b, which);
+  if (which == BuiltIn::GlobalLinearId) {
+    Value* linear = b.getInt64(0);
+    for (const unsigned d : {2, 1, 0}) {
+      Value* id = along(b, Builtin::global_id, d);
+      Value* index = b.CreateSub(id, seen(BuiltIn::GlobalOffset, d));
+      linear = b.CreateAdd(b.CreateMul(linear, seen(BuiltIn::GlobalSize, d)), index);
+    }
+    return linear;
+  }
+  if (which != BuiltIn::NumEnqueuedSubgroups) return work_item_query(b, which);
+  Value* items = b.getInt64(1);
+  for (const unsigned d : {0, 1, 2})
+    items = b.CreateMul(items, seen(BuiltIn::EnqueuedWorkgroupSize, d));
+  Value* last = b.CreateSub(b.CreateTrunc(items, b.getInt32Ty()), b.getInt32(1));
+  return b.CreateAdd(b.CreateUDiv(last, work_item_query(b, BuiltIn::SubgroupMaxSize)),
+                     b.getInt32(1));
 }
 
 } // namespace
@@ -108,14 +140,14 @@ Value* read_built_in(Reader& reader, Id variable) {
   Builder& b = reader.builder;
   const auto which = static_cast<BuiltIn>(decoration->operands.front());
   Type* type = reader.types.pointee(definition.type);
-  if (const std::optional<Builtin> builtin = per_dimension(which)) {
+  if (per_dimension(which)) {
     if (type->isIntOrIntVectorTy() && member_count(type) == 3)
       return generate(b, type, [&](unsigned dimension) {
-        return b.CreateTrunc(along(b, *builtin, dimension), type->getScalarType());
+        return b.CreateTrunc(seen_along(reader, which, dimension), type->getScalarType());
       });
   } else if (Value* mask = lane_mask(b, which)) {
     if (Value* vector = ballot_vector(b, mask); vector->getType() == type) return vector;
-  } else if (Value* scalar = work_item_query(b, which); type->isIntegerTy()) {
+  } else if (Value* scalar = seen_scalar(reader, which); type->isIntegerTy()) {
     return b.CreateZExtOrTrunc(scalar, type);
   }
   fail(errc::build, "built-in variable %{} cannot be {}", variable, spelling(type));

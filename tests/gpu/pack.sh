@@ -14,12 +14,12 @@ git ls-files -z -- . ':!src' | xargs -0 cp --parents -t "$pack"
 cp -r python/specfold/* "$build"/python/specfold/_core*.so "$pack/build/python/specfold"
 ln -s ../../bin "$pack/build/python/specfold/bin"
 cp -P "$build"/lib/*specfold*.so* "$pack/build/lib"
-cp "$build"/bin/{specfold,api_test} "$pack/build/bin"
+cp "$build"/bin/{specfold,api_test,opencl_test} "$pack/build/bin"
 cp -r "$build/libexec" "$pack/build"
 ln -s ../../libexec/specfold "$pack/build/python/specfold/libexec"
 
 # The C and C++ runtimes must be the machine's own.
-ldd "$build"/lib/libspecfold.so "$build"/bin/{specfold,api_test} |
+ldd "$build"/lib/libspecfold.so "$build"/bin/{specfold,api_test,opencl_test} |
   awk '$2 == "=>" && $1 !~ /^lib(c|m|gcc_s|stdc\+\+|specfold)\.so/ { print $3 }' | sort -u |
   xargs cp -t "$pack/build/lib"
 find "$pack"/build/{bin,lib} -type f -exec strip {} +

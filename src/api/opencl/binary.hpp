@@ -9,6 +9,8 @@ namespace specfold::icd {
 struct Binary {
   InputBundle bundle;
   cl_program_binary_type type;
+  /// It was compiled for groups that are all of one size. This is not saved.
+  bool is_uniform = false;
 
   /// An executable is a serialized bundle. An object or a library has a line before that.
   Bytes save() const;

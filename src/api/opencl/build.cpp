@@ -1,12 +1,10 @@
 // Compiling, linking and building. Each is done by the time that its call returns.
 
 #include "api/opencl/entry.hpp"
+#include "api/opencl/options.hpp"
 #include "api/opencl/program.hpp"
 
-#include <array>
 #include <functional>
-#include <numeric>
-#include <sstream>
 
 namespace specfold::icd {
 namespace {
@@ -16,7 +14,6 @@ using Indices = std::vector<std::size_t>; ///< Into a program's devices.
 
 /// One of the three calls.
 struct Step {
-  cl_program_binary_type result;
   cl_int failure;
   cl_int wrong_options;
   const char* options;
@@ -26,11 +23,16 @@ struct Step {
   std::string option_text() const { return options != nullptr ? options : ""; }
 };
 
+/// What is built for a device is built for its sub-devices too.
 Indices chosen_devices(const Program& program, cl_uint count, const cl_device_id* handles) {
-  const std::span given = optional_list(handles, count, "device_list");
-  Indices indices(given.empty() ? program.devices.size() : given.size());
-  std::iota(indices.begin(), indices.end(), 0);
-  for (std::size_t i = 0; i < given.size(); ++i) indices[i] = program.index_of(given[i]);
+  Devices given;
+  for (cl_device_id handle : optional_list(handles, count, "device_list"))
+    given.push_back(program.devices[program.index_of(handle)]);
+  Indices indices;
+  for (std::size_t index = 0; index < program.devices.size(); ++index) {
+    const auto holds_it = [&](const auto& one) { return program.devices[index]->is_within(*one); };
+    if (given.empty() || std::ranges::any_of(given, holds_it)) indices.push_back(index);
+  }
   return indices;
 }
 
@@ -45,7 +47,7 @@ void begin_step(Program& program, const Indices& indices) {
 
 /// Takes what `code_for` gives each device through `step`, calls back, and gives the first failure.
 std::optional<Refusal> run_step(Program& program, const Indices& indices, const Step& step,
-                                const std::function<InputBundle(std::size_t)>& code_for) {
+                                const std::function<Binary(std::size_t)>& code_for) {
   const Ref<Program> kept = program; // The callback may release it.
   begin_step(program, indices);
   std::optional<Refusal> refusal;
@@ -54,12 +56,14 @@ std::optional<Refusal> run_step(Program& program, const Indices& indices, const 
     // A binary is all that such a program has, so it outlasts a failure.
     if (program.origin == Program::Origin::binary) build.binary = program.build_at(index).binary;
     try {
-      const InputBundle code =
+      const Binary code =
           with_code(errc::invalid, step.wrong_options, [&] { return code_for(index); });
-      if (step.result == CL_PROGRAM_BINARY_TYPE_EXECUTABLE)
-        build.executable = code.build(program.devices[index]->runtime, {.check = true});
-      build.log = build.executable ? build.executable->log() : code.log();
-      build.binary = Binary{code, step.result};
+      if (code.type == CL_PROGRAM_BINARY_TYPE_EXECUTABLE)
+        build.executable =
+            code.bundle.build(program.devices[index]->runtime,
+                              {.check = true, .non_uniform_groups = !code.is_uniform});
+      build.log = build.executable ? build.executable->log() : code.bundle.log();
+      build.binary = code;
       build.status = CL_BUILD_SUCCESS;
     } catch (const std::exception& error) {
       build.log = error.what();
@@ -77,16 +81,21 @@ std::optional<Refusal> run_step(Program& program, const Indices& indices, const 
 void translate(Program& program, const Indices& indices, const Step& step, SourceOptions options) {
   check_callback(step.callback, step.user_data);
   options.build_options = {step.option_text()};
+  const cl_program_binary_type type =
+      options.linkable ? CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT : CL_PROGRAM_BINARY_TYPE_EXECUTABLE;
+  const bool is_source = program.origin == Program::Origin::source;
+  const bool is_uniform = asks_for_uniform_groups(step.option_text(), is_source);
   std::optional<InputBundle> compiled;
-  const auto code_for = [&](std::size_t index) {
-    if (program.origin != Program::Origin::source) {
+  const auto code_for = [&](std::size_t index) -> Binary {
+    if (!is_source) {
       const std::scoped_lock lock(program.mutex);
-      return program.spirv ? *program.spirv : program.builds[index].binary->bundle;
+      return {program.spirv ? *program.spirv : program.builds[index].binary->bundle, type,
+              is_uniform};
     }
     if (!compiled)
       compiled = create_kernel_bundle_from_source(source_language::opencl, program.text, options);
     compiled->kernels(); // This compiles it.
-    return *compiled;
+    return {*compiled, type, is_uniform};
   };
   if (const auto refusal = run_step(program, indices, step, code_for)) throw Refusal(*refusal);
 }
@@ -96,9 +105,7 @@ void build_program(Program& program, cl_uint count, const cl_device_id* devices,
   require(program.origin != Program::Origin::link, CL_INVALID_OPERATION,
           "a program that clLinkProgram made cannot be built");
   translate(program, chosen_devices(program, count, devices),
-            {CL_PROGRAM_BINARY_TYPE_EXECUTABLE, CL_BUILD_PROGRAM_FAILURE, CL_INVALID_BUILD_OPTIONS,
-             options, callback, user_data},
-            {});
+            {CL_BUILD_PROGRAM_FAILURE, CL_INVALID_BUILD_OPTIONS, options, callback, user_data}, {});
 }
 
 void compile_program(Program& program, cl_uint count, const cl_device_id* devices,
@@ -114,48 +121,30 @@ void compile_program(Program& program, cl_uint count, const cl_device_id* device
   require(program.origin == Program::Origin::source || program.origin == Program::Origin::spirv,
           CL_INVALID_OPERATION, "the program has neither source nor SPIR-V");
   translate(program, indices,
-            {CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT, CL_COMPILE_PROGRAM_FAILURE,
-             CL_INVALID_COMPILER_OPTIONS, options, callback, user_data},
+            {CL_COMPILE_PROGRAM_FAILURE, CL_INVALID_COMPILER_OPTIONS, options, callback, user_data},
             std::move(source));
 }
 
-/// The options for maths only give leave, which the linker does not take.
-cl_program_binary_type link_result(const char* options) {
-  constexpr auto without_effect = std::to_array<std::string_view>(
-      {"-cl-denorms-are-zero", "-cl-no-signed-zeros", "-cl-no-signed-zeroes",
-       "-cl-unsafe-math-optimizations", "-cl-finite-math-only", "-cl-fast-relaxed-math",
-       "-cl-no-subgroup-ifp", "-cl-kernel-arg-info", "-cl-opt-disable", "-g"});
-  bool is_library = false;
-  bool is_for_library = false;
-  std::istringstream words(options != nullptr ? options : "");
-  for (std::string word; words >> word;) {
-    if (word == "-create-library")
-      is_library = true;
-    else if (word == "-enable-link-options")
-      is_for_library = true;
-    else
-      require(std::ranges::count(without_effect, word) != 0, CL_INVALID_LINKER_OPTIONS,
-              "'{}' is not an option of the linker", word);
-  }
-  require(is_library || !is_for_library, CL_INVALID_LINKER_OPTIONS,
-          "-enable-link-options needs -create-library");
-  return is_library ? CL_PROGRAM_BINARY_TYPE_LIBRARY : CL_PROGRAM_BINARY_TYPE_EXECUTABLE;
-}
-
 /// Either every input has an object or a library for the device, or none has.
-std::vector<InputBundle> link_inputs(std::span<const cl_program> inputs, const Device& device) {
-  std::vector<InputBundle> bundles;
+std::vector<Binary> link_inputs(std::span<const cl_program> inputs, const Device& device) {
+  std::vector<Binary> parts;
   for (cl_program handle : inputs) {
     const Program& input = Program::from(handle);
     if (!contains(input.devices, device)) continue;
     const Build build = input.build_at(input.index_of(device.handle()));
     if (build.binary && build.binary->type != CL_PROGRAM_BINARY_TYPE_EXECUTABLE)
-      bundles.push_back(build.binary->bundle);
+      parts.push_back(*build.binary);
   }
-  require(bundles.empty() || bundles.size() == inputs.size(), CL_INVALID_OPERATION,
-          "only {} of the {} inputs are compiled for {}", bundles.size(), inputs.size(),
+  require(parts.empty() || parts.size() == inputs.size(), CL_INVALID_OPERATION,
+          "only {} of the {} inputs are compiled for {}", parts.size(), inputs.size(),
           device.info().id);
-  return bundles;
+  return parts;
+}
+
+Binary link_parts(std::span<const Binary> parts, cl_program_binary_type type) {
+  std::vector<InputBundle> bundles;
+  for (const Binary& part : parts) bundles.push_back(part.bundle);
+  return {link(bundles), type, std::ranges::any_of(parts, &Binary::is_uniform)};
 }
 
 cl_program link_program(Context& context, cl_uint count, const cl_device_id* handles,
@@ -167,25 +156,21 @@ cl_program link_program(Context& context, cl_uint count, const cl_device_id* han
     devices.emplace_back(context.member(handle));
   const auto program =
       make<Program>(context, devices.empty() ? context.devices : devices, Program::Origin::link);
-  const Step step{link_result(options),
-                  CL_LINK_PROGRAM_FAILURE,
-                  CL_LINK_PROGRAM_FAILURE,
-                  options,
-                  callback,
-                  user_data};
+  const Step step{CL_LINK_PROGRAM_FAILURE, CL_LINK_PROGRAM_FAILURE, options, callback, user_data};
+  const cl_program_binary_type type = link_result(step.option_text());
 
   Indices indices;
-  std::vector<std::vector<InputBundle>> bundles;
+  std::vector<std::vector<Binary>> parts;
   for (const Ref<Device>& device : program->devices) {
-    bundles.push_back(link_inputs(required_list(inputs, input_count, "input_programs"), *device));
-    if (!bundles.back().empty()) indices.push_back(bundles.size() - 1);
+    parts.push_back(link_inputs(required_list(inputs, input_count, "input_programs"), *device));
+    if (!parts.back().empty()) indices.push_back(parts.size() - 1);
   }
   require(!indices.empty(), CL_INVALID_OPERATION, "no input is a compiled object or a library");
 
   // Even after a failure the application gets the program, for its log.
   cl_program handle = program->publish();
-  if (const auto refusal =
-          run_step(*program, indices, step, [&](std::size_t i) { return link(bundles[i]); }))
+  if (const auto refusal = run_step(*program, indices, step,
+                                    [&](std::size_t i) { return link_parts(parts[i], type); }))
     throw Refusal(refusal->code, refusal->what(), handle);
   return handle;
 }

@@ -24,6 +24,10 @@ public:
   cl_device_type type() const;
   bool is_host() const { return info().abilities.runs_on_host; }
   bool can_be_partitioned() const { return is_host() && compute_units > 1; }
+  /// Whether this is `whole`, or was made from it.
+  bool is_within(const Device& whole) const {
+    return this == &whole || (parent && parent->is_within(whole));
+  }
   std::size_t max_allocation() const;
   cl_device_svm_capabilities svm_capabilities() const;
 

@@ -64,12 +64,12 @@ Facts execution_facts(const Device& device) {
                                             info.sub_group_sizes.end());
   return {
       {CL_DEVICE_MAX_COMPUTE_UNITS, device.compute_units},
-      {CL_DEVICE_MAX_CLOCK_FREQUENCY, cl_uint{0}},
+      {CL_DEVICE_MAX_CLOCK_FREQUENCY, info.clock_mhz},
       {CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS, cl_uint{3}},
       {CL_DEVICE_MAX_WORK_ITEM_SIZES, info.max_group_extents},
       {CL_DEVICE_MAX_WORK_GROUP_SIZE, info.max_group_size},
       {CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE, size_t{device.is_host() ? 16U : 32U}},
-      {CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT, truth(false)},
+      {CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT, truth(info.abilities.has_non_uniform_groups)},
       {CL_DEVICE_MAX_NUM_SUB_GROUPS, static_cast<cl_uint>(info.max_group_size)},
       {CL_DEVICE_SUB_GROUP_SIZES_INTEL, sub_group_sizes},
       {CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS, truth(true)},
@@ -94,9 +94,9 @@ Facts memory_facts(const Device& device) {
       {CL_DEVICE_MEM_BASE_ADDR_ALIGN, cl_uint{8 * Device::base_alignment}},
       {CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE, cl_uint{Device::base_alignment}},
       {CL_DEVICE_GLOBAL_MEM_CACHE_TYPE, cl_device_mem_cache_type{CL_READ_WRITE_CACHE}},
-      {CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE, cl_uint{device.is_host() ? 64U : 128U}},
-      {CL_DEVICE_GLOBAL_MEM_CACHE_SIZE, cl_ulong{0}},
-      {CL_DEVICE_ERROR_CORRECTION_SUPPORT, truth(false)},
+      {CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE, static_cast<cl_uint>(info.cache_line_bytes)},
+      {CL_DEVICE_GLOBAL_MEM_CACHE_SIZE, cl_ulong{info.cache_bytes}},
+      {CL_DEVICE_ERROR_CORRECTION_SUPPORT, truth(info.corrects_memory_errors)},
       {CL_DEVICE_HOST_UNIFIED_MEMORY, truth(device.is_host())},
       {CL_DEVICE_LOCAL_MEM_TYPE,
        static_cast<cl_device_local_mem_type>(device.is_host() ? CL_GLOBAL : CL_LOCAL)},
@@ -111,10 +111,12 @@ Facts memory_facts(const Device& device) {
 
 Facts arithmetic_facts(const Device& /*device*/) {
   constexpr cl_device_fp_config ieee = CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
+  // OpenCL C rounds these ways only as it converts or stores, which every device does.
+  constexpr cl_device_fp_config directed = CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF;
   Facts facts{
       {CL_DEVICE_HALF_FP_CONFIG, ieee},
       {CL_DEVICE_SINGLE_FP_CONFIG, ieee | CL_FP_FMA | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT},
-      {CL_DEVICE_DOUBLE_FP_CONFIG, ieee | CL_FP_FMA},
+      {CL_DEVICE_DOUBLE_FP_CONFIG, ieee | directed | CL_FP_FMA},
       {CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR,
        cl_bitfield{CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_KHR |
                    CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED_KHR}},

@@ -10,12 +10,14 @@ namespace specfold::icd {
 namespace {
 
 std::string attributes_of(const Kernel& kernel) {
-  std::string text;
-  if (kernel.program->origin != Program::Origin::source) return text;
-  if (const auto& size = kernel.info().required_group_size)
-    text = fmt::format("reqd_work_group_size({},{},{})", (*size)[0], (*size)[1], (*size)[2]);
-  if (const auto size = kernel.info().required_sub_group_size)
-    text += fmt::format("{}intel_reqd_sub_group_size({})", text.empty() ? "" : " ", *size);
+  if (kernel.program->origin != Program::Origin::source) return {};
+  const KernelInfo& info = kernel.info();
+  std::string text = kernel.program->executables().front().bundle.hints(info.raw_name);
+  const auto add = [&](const std::string& one) { text += (text.empty() ? "" : " ") + one; };
+  if (const auto& size = info.required_group_size)
+    add(fmt::format("reqd_work_group_size({},{},{})", (*size)[0], (*size)[1], (*size)[2]));
+  if (const auto size = info.required_sub_group_size)
+    add(fmt::format("intel_reqd_sub_group_size({})", *size));
   return text;
 }
 

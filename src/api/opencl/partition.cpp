@@ -15,8 +15,10 @@ Division divide_equally(const Device& device, const cl_device_partition_property
   const cl_device_partition_property units = list[1];
   require(units > 0 && list[2] == 0, CL_INVALID_VALUE,
           "an equal partition takes one positive number");
-  require(units <= device.compute_units, CL_DEVICE_PARTITION_FAILED,
+  require(units <= device.compute_units, CL_INVALID_DEVICE_PARTITION_COUNT,
           "the device has {} compute units, not {}", device.compute_units, units);
+  require(units < device.compute_units, CL_DEVICE_PARTITION_FAILED,
+          "a part with all the compute units divides nothing");
   return {std::vector<cl_uint>(device.compute_units / units, units), {list, list + 3}};
 }
 

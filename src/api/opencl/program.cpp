@@ -146,7 +146,8 @@ void get_build_info(Program& program, cl_device_id device, cl_program_build_info
   case CL_PROGRAM_BUILD_LOG: return reply(build.log);
   case CL_PROGRAM_BINARY_TYPE:
     return reply(build.binary ? build.binary->type : CL_PROGRAM_BINARY_TYPE_NONE);
-  case CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE: return reply(size_t{0});
+  case CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE:
+    return reply(build.executable ? build.executable->variable_bytes() : 0);
   default: refuse_query(name);
   }
 }

@@ -20,7 +20,8 @@ specfold::Queue open_queue(const Device& device, cl_command_queue_properties fla
           flags);
   return specfold::Queue(device.runtime,
                          {.profiling = (flags & CL_QUEUE_PROFILING_ENABLE) != 0,
-                          .out_of_order = (flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0});
+                          .out_of_order = (flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0,
+                          .max_threads = device.compute_units});
 }
 
 cl_command_queue create_queue(Context& context, cl_device_id device,

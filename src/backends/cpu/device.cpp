@@ -36,7 +36,11 @@ DeviceInfo describe_host(const codegen::cpu::Target& target) {
                     .has_shared_memory = true,
                     .has_host_memory = true,
                     .uses_host_in_place = true,
-                    .dlpack_device_type = dlpack_cpu}};
+                    .dlpack_device_type = dlpack_cpu,
+                    .has_non_uniform_groups = true},
+      .clock_mhz = clock_mhz(),
+      .cache_bytes = last_level_cache_bytes(),
+      .cache_line_bytes = cache_line_bytes()};
 }
 
 class CpuDevice final : public Device {
@@ -44,7 +48,7 @@ public:
   const DeviceInfo& info() const override { return info_; }
 
   std::unique_ptr<Queue> create_queue(const QueueOptions& options) override {
-    return make_queue(options.profiling);
+    return make_queue(options);
   }
 
   void* allocate(std::size_t bytes, MemoryKind /*kind*/) override { return allocate_bytes(bytes); }

@@ -86,6 +86,20 @@ std::size_t last_level_cache_bytes() {
   return bytes > 0 ? bytes : std::size_t{16} << 20;
 }
 
+std::size_t cache_line_bytes() {
+  const long bytes = sysconf(_SC_LEVEL1_DCACHE_LINESIZE);
+  return bytes > 0 ? bytes : 64;
+}
+
+unsigned clock_mhz() {
+  const std::uint64_t khz = read_limits("/sys/devices/system/cpu/cpu0/cpufreq/cpuinfo_max_freq")[0];
+  if (khz != 0) return khz / 1000;
+  const std::string present = processor_field("cpu MHz");
+  unsigned mhz = 0;
+  std::from_chars(present.data(), present.data() + present.size(), mhz);
+  return mhz;
+}
+
 std::string processor_field(std::string_view field) {
   std::ifstream file("/proc/cpuinfo");
   for (std::string line; std::getline(file, line) && !line.empty();)

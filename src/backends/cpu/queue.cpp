@@ -36,7 +36,8 @@ private:
 
 class CpuQueue final : public Queue {
 public:
-  explicit CpuQueue(bool profiling) : stream_(new Stream(Scheduler::current(), profiling)) {}
+  explicit CpuQueue(const QueueOptions& options)
+      : stream_(new Stream(Scheduler::current(), options.profiling, options.max_threads)) {}
 
   ~CpuQueue() override {
     if (stream_->scheduler.is_current()) delete stream_;
@@ -76,7 +77,7 @@ private:
   /// A forked child abandons the parent's stream, which another thread may have been changing.
   Stream& stream() {
     if (!stream_->scheduler.is_current())
-      stream_ = new Stream(Scheduler::current(), stream_->profiling);
+      stream_ = new Stream(Scheduler::current(), stream_->profiling, stream_->shares.size());
     return *stream_;
   }
 
@@ -120,6 +121,8 @@ private:
 
 } // namespace
 
-std::unique_ptr<Queue> make_queue(bool profiling) { return std::make_unique<CpuQueue>(profiling); }
+std::unique_ptr<Queue> make_queue(const QueueOptions& options) {
+  return std::make_unique<CpuQueue>(options);
+}
 
 } // namespace specfold::backend::cpu

@@ -4,6 +4,6 @@
 
 namespace specfold::backend::cpu {
 
-std::unique_ptr<Queue> make_queue(bool profiling);
+std::unique_ptr<Queue> make_queue(const QueueOptions& options);
 
 } // namespace specfold::backend::cpu

@@ -6,6 +6,7 @@
 #include "support/threads.hpp"
 
 #include <algorithm>
+#include <climits>
 #include <utility>
 
 namespace specfold::backend::cpu {
@@ -59,8 +60,9 @@ void Command::set_outcome(Clock::time_point started, Clock::time_point ended,
   failure_ = std::move(failure);
 }
 
-Stream::Stream(Scheduler& scheduler, bool profiling)
-    : scheduler(scheduler), profiling(profiling), shares(scheduler.seats()) {}
+Stream::Stream(Scheduler& scheduler, bool profiling, unsigned max_threads)
+    : scheduler(scheduler), profiling(profiling),
+      shares(std::min(max_threads != 0 ? max_threads : UINT_MAX, scheduler.seats())) {}
 
 // The thread that completed the last command may still be looking at us.
 Stream::~Stream() { const std::scoped_lock lock(scheduler.lock_); }
@@ -176,7 +178,9 @@ void Scheduler::advance(Stream& stream) {
 
 void Scheduler::open(Stream& stream, Command& command) {
   const bool tiny = command.expected_time && *command.expected_time < tuning::tiny_work;
-  stream.width = tiny ? 1 : static_cast<unsigned>(std::min<std::uint64_t>(seats_, command.units));
+  stream.width =
+      tiny ? 1
+           : static_cast<unsigned>(std::min<std::uint64_t>(stream.shares.size(), command.units));
   const std::uint64_t each = command.units / stream.width;
   const std::uint64_t extra = command.units % stream.width;
   for (std::uint64_t first = 0, i = 0; i < stream.width; ++i) {

@@ -65,7 +65,8 @@ struct Stream {
     std::uint64_t end = 0;
   };
 
-  Stream(Scheduler& scheduler, bool profiling);
+  /// At most `max_threads` work on a command; zero means one for each seat.
+  Stream(Scheduler& scheduler, bool profiling, unsigned max_threads = 0);
   ~Stream();
 
   bool idle() const { return unfinished.load(std::memory_order_acquire) == 0; }

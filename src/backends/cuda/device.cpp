@@ -40,10 +40,12 @@ DeviceAbilities describe_abilities(int device) {
           .uses_host_in_place = attribute(device, DeviceAttribute::registers_host_memory) != 0 &&
                                 attribute(device, DeviceAttribute::keeps_host_addresses) != 0,
           .max_pointer_alignment = codegen::LaunchFacts::pointer_alignment,
-          .dlpack_device_type = dlpack_cuda};
+          .dlpack_device_type = dlpack_cuda,
+          .has_non_uniform_groups = true};
 }
 
 DeviceInfo describe_gpu(int device, unsigned ordinal) {
+  constexpr std::size_t cache_line_bytes = 128;
   std::array<char, 256> name{};
   check_query(driver.cuDeviceGetName(name.data(), name.size() - 1, device));
   std::size_t memory = 0;
@@ -68,7 +70,11 @@ DeviceInfo describe_gpu(int device, unsigned ordinal) {
           .has_fp16 = true,
           .has_fp64 = true,
           .has_atomic64 = true,
-          .abilities = describe_abilities(device)};
+          .abilities = describe_abilities(device),
+          .clock_mhz = attribute(device, DeviceAttribute::clock_khz) / 1000,
+          .cache_bytes = attribute(device, DeviceAttribute::level_2_cache_bytes),
+          .cache_line_bytes = cache_line_bytes,
+          .corrects_memory_errors = attribute(device, DeviceAttribute::ecc_enabled) != 0};
 }
 
 class CudaDevice final : public Device {

@@ -2,6 +2,7 @@
 
 #include "frontend/ir/constructors.hpp"
 #include "frontend/ir/demands.hpp"
+#include "frontend/ir/hints.hpp"
 #include "llvm_to_spirv/ir.hpp"
 #include "spirv/declarations.hpp"
 #include "support/fail.hpp"
@@ -54,8 +55,13 @@ spirv::Amendments find_amendments(const llvm::Module& module, const LifetimeKern
   for (const std::string& name : lifetime.finalizers)
     amendments.modes.insert({name, {static_cast<spirv::Word>(spv::ExecutionMode::Finalizer)}});
   carry_execution_modes(module, amendments);
-  for (const llvm::Function& function : module)
-    if (is_kernel(function) && !function.isDeclaration()) carry_declarations(function, amendments);
+  for (const llvm::Function& function : module) {
+    if (!is_kernel(function) || function.isDeclaration()) continue;
+    carry_declarations(function, amendments);
+    if (const std::string hints = spell_hints(function); !hints.empty())
+      amendments.strings.push_back(spirv::declaration_string(
+          spirv::hints_key, function.getName(), std::array<std::string_view, 1>{hints}));
+  }
   for (const llvm::GlobalObject& symbol : module.global_objects())
     if (exports == Exports::all && !symbol.isDeclaration() && symbol.isWeakForLinker())
       amendments.weak_symbols.insert(symbol.getName().str());

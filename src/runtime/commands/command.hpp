@@ -52,6 +52,8 @@ public:
   /// The list that keeps alive what the command uses, and its place there. Set before submission.
   std::shared_ptr<InFlight> origin;
   std::uint64_t serial = 0;
+  /// Where the times start, for the last piece of a timed launch.
+  CommandPtr first_piece;
 
 private:
   struct Queued {

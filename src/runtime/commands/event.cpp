@@ -70,7 +70,10 @@ EventTimes Event::times() const {
   if (!impl_ || !impl_->is_timed())
     fail(errc::profiling, "the event has no times: its queue was not made with profiling");
   wait();
-  return impl_->event()->times();
+  const EventTimes times = impl_->event()->times();
+  if (!impl_->first_piece) return times;
+  const EventTimes first = Event(impl_->first_piece).times();
+  return {first.submitted, first.started, times.ended};
 }
 
 class UserEvent::Promise {

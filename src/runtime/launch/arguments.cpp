@@ -2,6 +2,7 @@
 
 #include "program/convert.hpp"
 #include "runtime/memory/allocation.hpp"
+#include "spirv/pieces.hpp"
 #include "support/arithmetic.hpp"
 #include "support/fail.hpp"
 
@@ -181,8 +182,9 @@ PackedArguments pack_arguments(SpecializedKernel& code, std::span<const Value> a
                                std::byte* block) {
   const FrozenKernel& kernel = code.frozen();
   const std::vector<Parameter>& parameters = kernel.info.parameters;
-  if (arguments.size() != code.info().parameters.size())
-    fail_on_count(code.info(), arguments.size());
+  const std::size_t given =
+      arguments.size() - (code.is_for_pieces() ? spirv::piece_parameters.size() : 0);
+  if (given != code.info().parameters.size()) fail_on_count(code.info(), given);
   Packer packer(code.device(), kernel);
   if (kernel.has_variables)
     packer.pack(parameters.back(), arguments.size(), code.variables(),

@@ -2,6 +2,8 @@
 #include "codegen/cpu/compile.hpp"
 #include "runtime/launch/fold_parameters.hpp"
 #include "runtime/launch/kernel.hpp"
+#include "spirv/declarations.hpp"
+#include "spirv/variables.hpp"
 #include "support/fail.hpp"
 
 #include <algorithm>
@@ -108,6 +110,8 @@ const BuiltProgram::Log& BuiltProgram::log() {
 
 ExecutableBundle InputBundle::build(const Device& device, const BuildOptions& options) const {
   check(options, program_->catalogue());
+  if (options.non_uniform_groups && !device.info().abilities.has_non_uniform_groups)
+    fail(errc::feature_not_supported, "{} has no non-uniform groups", device.info().id);
   auto built = std::make_shared<BuiltProgram>(device, *this, std::vector{options});
   if (options.check && built->log().has_errors)
     fail(errc::build, "cannot build the program:\n{}", built->log().text);
@@ -127,6 +131,23 @@ Kernel ExecutableBundle::get_kernel(std::string_view name) const {
 }
 
 const std::string& ExecutableBundle::log() const { return impl_->log().text; }
+
+std::string ExecutableBundle::hints(std::string_view kernel) const {
+  const Catalogue& catalogue = catalogue_of(impl_->source);
+  const program::Place place = catalogue.kernel_place(catalogue.find_kernel(kernel));
+  const program::SharedUnit& unit = *catalogue.units()[place.unit];
+  return std::string(spirv::find_hints(unit.code(), unit.kernels[place.index].raw_name));
+}
+
+std::size_t ExecutableBundle::variable_bytes() const {
+  std::size_t bytes = 0;
+  for (std::size_t index = 0; const auto& unit : catalogue_of(impl_->source).units()) {
+    const spirv::SpecValues& values = values_of(impl_->source, index++);
+    if (!unit->refusal && !spirv::block_variables(unit->code()).empty())
+      bytes += spirv::ProgramVariables(unit->code(), values).size();
+  }
+  return bytes;
+}
 
 bool ExecutableBundle::contains_specialization_constants() const {
   return impl_->source.contains_specialization_constants();

@@ -70,6 +70,14 @@ KernelLimits SpecializedKernel::limits() {
   return limits_.emplace(found);
 }
 
+std::shared_ptr<SpecializedKernel> SpecializedKernel::for_pieces() {
+  const std::scoped_lock lock(mutex_);
+  if (for_pieces_) return for_pieces_;
+  program::KernelSource source = source_;
+  source.is_for_pieces = true;
+  return for_pieces_ = std::make_shared<SpecializedKernel>(device_, std::move(source), variables_);
+}
+
 const backend::Executable& SpecializedKernel::executable(const codegen::LaunchFacts& facts,
                                                          const std::byte* block) {
   const FrozenKernel& kernel = frozen();

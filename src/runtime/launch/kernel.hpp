@@ -30,6 +30,11 @@ public:
   const Memory& variables();
   KernelLimits limits();
 
+  bool allows_partial_groups() const { return source_.options.non_uniform_groups; }
+  bool is_for_pieces() const { return source_.is_for_pieces; }
+  /// The same kernel, with the same variables, as spirv/pieces.hpp describes it.
+  std::shared_ptr<SpecializedKernel> for_pieces();
+
   /// Code that serves a launch with these facts and arguments. It lives as long as this object.
   const backend::Executable& executable(const codegen::LaunchFacts& facts, const std::byte* block);
   /// That of the latest launch, or else the code that makes no promises.
@@ -55,6 +60,7 @@ private:
   ForkSafeMutex mutex_;
   std::optional<FrozenKernel> frozen_;
   std::optional<KernelLimits> limits_;
+  std::shared_ptr<SpecializedKernel> for_pieces_;
   std::list<Variant> variants_;
   // What a warm launch reads, without the lock.
   std::atomic<bool> is_frozen_;

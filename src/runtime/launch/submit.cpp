@@ -3,6 +3,7 @@
 #include "runtime/commands/schedule.hpp"
 #include "runtime/launch/arguments.hpp"
 #include "runtime/launch/geometry.hpp"
+#include "runtime/launch/pieces.hpp"
 #include "support/fail.hpp"
 #include "support/small_bytes.hpp"
 
@@ -59,10 +60,32 @@ auto with_launch(const Device& device, const Kernel& kernel, const NdRange& rang
   return use(&launch);
 }
 
+/// Checks and compiles them all, so that a refused launch runs none.
+std::vector<runtime::Piece> prepare_pieces(const Queue& queue, const Kernel& kernel,
+                                           const NdRange& range, std::span<const Value> arguments) {
+  std::vector<runtime::Piece> pieces = runtime::cut_into_pieces(kernel, range, arguments);
+  for (const runtime::Piece& piece : pieces)
+    queue.prepare(piece.kernel, piece.range, piece.arguments);
+  return pieces;
+}
+
+/// Each piece depends on the one before, so the last speaks for all.
+Event submit_pieces(const Queue& queue, std::span<const runtime::Piece> pieces, After after) {
+  const Event first = queue.submit(pieces[0].kernel, pieces[0].range, pieces[0].arguments, after);
+  Event last = first;
+  for (const runtime::Piece& piece : pieces.subspan(1))
+    last = queue.submit(piece.kernel, piece.range, piece.arguments, {&last, 1});
+  if (pieces.size() > 1 && queue.options().profiling)
+    Access::impl(last)->first_piece = Access::impl(first);
+  return last;
+}
+
 } // namespace
 
 Event Queue::submit(const Kernel& kernel, const NdRange& range, std::span<const Value> arguments,
                     After after) const {
+  if (has_partial_groups(*Access::impl(kernel), range))
+    return submit_pieces(*this, prepare_pieces(*this, kernel, range, arguments), after);
   return with_launch(device(), kernel, range, arguments, [&](const backend::Launch* launch) {
     if (launch == nullptr) return impl_->enqueue({}, after, {});
     return impl_->enqueue(*launch, after, {arguments, Access::impl(kernel)});
@@ -71,7 +94,10 @@ Event Queue::submit(const Kernel& kernel, const NdRange& range, std::span<const 
 
 void Queue::prepare(const Kernel& kernel, const NdRange& range,
                     std::span<const Value> arguments) const {
-  with_launch(device(), kernel, range, arguments, [](const backend::Launch*) {});
+  if (has_partial_groups(*Access::impl(kernel), range))
+    prepare_pieces(*this, kernel, range, arguments);
+  else
+    with_launch(device(), kernel, range, arguments, [](const backend::Launch*) {});
 }
 
 } // namespace specfold
