@@ -38,10 +38,12 @@ struct Rescaled {
       return b.CreateSelect(small, real(square, if_small),
                             b.CreateSelect(large, real(square, if_large), real(square, 1)));
     };
-    vector = b.CreateFMul(p, broadcast(b, choose(up, down), p->getType()));
+    scale = choose(up, down);
+    vector = b.CreateFMul(p, broadcast(b, scale, p->getType()));
     undo = choose(1 / up, 1 / down);
   }
 
+  Value* scale;
   Value* vector;
   Value* undo;
 };
@@ -54,14 +56,20 @@ Value* careful_length(Builder& b, Value* p) {
 /// Infinite components count as one and the others then as zero; a zero vector stays as it is.
 Value* careful_normalize(Builder& b, Value* p) {
   Type* type = p->getType();
-  Value* q = Rescaled(b, p).vector;
+  const Rescaled rescaled(b, p);
+  Value* q = rescaled.vector;
   Value* square = dot(b, q, q);
   Value* infinite = b.CreateUIToFP(b.CreateFCmpOEQ(magnitude(b, p), real(p, HUGE_VAL)), type);
   Value* direction = b.CreateCopySign(infinite, p);
-  q = b.CreateSelect(b.CreateFCmpOEQ(square, real(square, HUGE_VAL)), direction, q);
+  Value* is_infinite = b.CreateFCmpOEQ(square, real(square, HUGE_VAL));
+  q = b.CreateSelect(is_infinite, direction, q);
   Value* length = plain_length(b, q);
   length = b.CreateSelect(b.CreateFCmpOEQ(length, real(length, 0)), real(length, 1), length);
-  return b.CreateFDiv(q, broadcast(b, length, type));
+  // Scaling down rounds away the bits of tiny components, so for those it comes after the division.
+  Value* one = real(square, 1);
+  Value* is_late = b.CreateAnd(b.CreateFCmpOLT(rescaled.scale, one), b.CreateNot(is_infinite));
+  Value* quotient = b.CreateFDiv(b.CreateSelect(is_late, p, q), broadcast(b, length, type));
+  return b.CreateFMul(quotient, broadcast(b, b.CreateSelect(is_late, rescaled.scale, one), type));
 }
 
 Value* quick_normalize(Builder& b, Value* p) {

@@ -239,6 +239,10 @@ def test_geometry(check, name, length):
     # Squares of these overflow and vanish.
     far = np.ldexp(p, rng.integers(info.minexp, info.maxexp - 5, (200, 1))).astype(dtype)
     far[0], far[1, 0], far[2, :2], far[3, 1] = 0, np.inf, -np.inf, np.nan
+    # The square of one component just overflows, and the others' directions are subnormal.
+    huge = info.maxexp // 2
+    far[4:40] = np.ldexp(rng.uniform(1, 2, (36, length)), huge + info.minexp - 6)
+    far[4:40, 0] = np.ldexp(rng.uniform(1, 2, 36), huge)
 
     def size(v):
         return np.sqrt((v.astype(WIDE) ** 2).sum(axis=1))
