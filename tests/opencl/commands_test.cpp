@@ -164,6 +164,17 @@ TEST_P(Commands, RectanglesAreCopiedAndChecked) {
   EXPECT_EQ(read({0, size_t{1} << 60, 0}, {8, 2, 1}, 16), CL_INVALID_VALUE);
 }
 
+TEST_P(Commands, ABufferStaysWithinItsSharedVirtualMemory) {
+  auto* bytes = static_cast<char*>(clSVMAlloc(context, CL_MEM_READ_WRITE, 256, 0));
+  for (const cl_mem_flags flags : {CL_MEM_USE_HOST_PTR, CL_MEM_COPY_HOST_PTR}) {
+    cl_int status = CL_SUCCESS;
+    EXPECT_EQ(clCreateBuffer(context, flags, 129, bytes + 128, &status), nullptr);
+    EXPECT_EQ(status, CL_INVALID_BUFFER_SIZE);
+    EXPECT_OK(clReleaseMemObject(clCreateBuffer(context, flags, 128, bytes + 128, nullptr)));
+  }
+  clSVMFree(context, bytes);
+}
+
 TEST_P(Commands, SharedVirtualMemoryHoldsPointersToItself) {
   auto* values = static_cast<int*>(clSVMAlloc(context, CL_MEM_READ_WRITE, 16, 0));
   auto** link = static_cast<int**>(clSVMAlloc(context, CL_MEM_READ_WRITE, 8, 0));

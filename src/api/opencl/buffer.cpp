@@ -62,6 +62,9 @@ cl_mem create_buffer_with_properties(Context& context, const cl_mem_properties* 
           "a buffer has from 1 to {} bytes, not {}", context.max_allocation(), size);
   require((host_ptr != nullptr) == ((flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR)) != 0),
           CL_INVALID_HOST_PTR, "`host_ptr` goes with CL_MEM_USE_HOST_PTR or CL_MEM_COPY_HOST_PTR");
+  if (const std::optional<Memory> allocation = find_svm(host_ptr))
+    require(size <= rest_of(*allocation, host_ptr).size(), CL_INVALID_BUFFER_SIZE,
+            "{} bytes from `host_ptr` reach past its shared virtual memory", size);
   return make<Buffer>(context, flags, size, host_ptr, std::move(properties))->publish();
 }
 
