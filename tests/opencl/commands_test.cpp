@@ -71,7 +71,7 @@ TEST_P(Commands, OutOfOrderAHeldCommandHoldsUpNoOther) {
   EXPECT_EQ(download(held), Ints{1});
 }
 
-TEST_P(Commands, ProfilingTimesAreInOrder) {
+TEST_P(Commands, ProfilingTimesAreInOrderAndOnTheHostsClock) {
   cl_mem buffer = upload({0});
   cl_event untimed = keep(fill_after(queue, buffer, 1, nullptr), clReleaseEvent);
   EXPECT_OK(clFinish(queue));
@@ -80,11 +80,14 @@ TEST_P(Commands, ProfilingTimesAreInOrder) {
   cl_event event =
       keep(fill_after(make_queue(CL_QUEUE_PROFILING_ENABLE), buffer, 1, nullptr), clReleaseEvent);
   EXPECT_OK(clWaitForEvents(1, &event));
+  cl_ulong now = 0;
+  EXPECT_OK(clGetHostTimer(device, &now));
   cl_ulong earlier = 1;
   for (cl_uint name = CL_PROFILING_COMMAND_QUEUED; name <= CL_PROFILING_COMMAND_COMPLETE; ++name) {
     const auto time = query<cl_ulong>(clGetEventProfilingInfo, event, name);
     EXPECT_LE(std::exchange(earlier, time), time);
   }
+  EXPECT_LE(earlier, now);
 }
 
 TEST_P(Commands, AHostPointerIsCurrentWhileItIsMapped) {

@@ -11,10 +11,20 @@ void DeviceClock::calibrate(CUstream stream) {
   const std::scoped_lock lock(mutex_);
   if (reference_) return;
   const Context::Scope scope(context_);
-  Marker reference = context_.record(stream, /*timed=*/true);
-  context_.check(driver.cuEventSynchronize(reference.get()), "read the clock");
-  reference_time_ = host_time();
-  reference_ = std::move(reference);
+  // The host's time is taken first, so that no command seems to end after a wait for it has. The
+  // quickest round trip is the least early.
+  constexpr unsigned trips = 4;
+  std::uint64_t quickest = UINT64_MAX;
+  for (unsigned trip = 0; trip < trips; ++trip) {
+    const std::uint64_t before = host_time();
+    Marker marker = context_.record(stream, /*timed=*/true);
+    context_.check(driver.cuEventSynchronize(marker.get()), "read the clock");
+    const std::uint64_t elapsed = host_time() - before;
+    if (elapsed >= quickest) continue;
+    quickest = elapsed;
+    reference_time_ = before;
+    reference_ = std::move(marker);
+  }
 }
 
 EventTimes DeviceClock::measure(std::uint64_t submitted, const Marker& start, const Marker& end) {
