@@ -159,6 +159,8 @@ def test_cpp_for_opencl(queue, level):
 
 
 def test_the_macro_of_bfloat16_is_true(queue):
+    if queue.device.backend == "opencl":
+        pytest.skip("another driver need not have the extension")
     text = """
         #ifdef cl_intel_bfloat16_conversions
         kernel void k(global float* p) {

@@ -98,7 +98,8 @@ TEST(Translate, KeepsWhatTheOptimizerNeeds) {
                                 .decorations = R"(OpDecorate %sum NoSignedWrap
                                                   OpDecorate %square FPFastMathMode NotNaN
                                                   OpDecorate %p FuncParamAttr NoAlias)"});
-  for (const char* part : {"add nsw", "inbounds", "fmul nnan contract", "align 16", "noalias"})
+  // NotNaN only leaves the result open, where `nnan` would make it poison.
+  for (const char* part : {"add nsw", "inbounds", "fmul contract", "align 16", "noalias"})
     EXPECT_THAT(ir, HasSubstr(part));
 }
 

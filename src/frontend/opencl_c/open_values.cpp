@@ -120,8 +120,8 @@ void hide_divisions(llvm::Module& module) {
         llvm::cast<llvm::Function>(module.getOrInsertFunction(name, type, type, type).getCallee());
     callee->setDoesNotAccessMemory();
     callee->setDoesNotThrow();
+    // Not speculatable: on another driver, a division moved out from under its guard may trap.
     callee->setWillReturn();
-    callee->setSpeculatable();
     llvm::ReplaceInstWithInst(&division, llvm::CallInst::Create(callee, {division.getOperand(0),
                                                                          division.getOperand(1)}));
   });
