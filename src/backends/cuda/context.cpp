@@ -19,17 +19,15 @@ bool is_fault(Result result) {
 
 } // namespace
 
-Context::Scope::Scope(Context& context) {
+Context::Current::Current(Context& context) {
   CUcontext wanted = context.handle();
   CUcontext current = nullptr;
   driver.cuCtxGetCurrent(&current);
   // If this fails, so does the next call, which says what it was for.
   pushed_ = current != wanted && driver.cuCtxPushCurrent(wanted) == Result::success;
-  driver.cuThreadExchangeStreamCaptureMode(&capture_mode_);
 }
 
-Context::Scope::~Scope() {
-  driver.cuThreadExchangeStreamCaptureMode(&capture_mode_);
+Context::Current::~Current() {
   if (CUcontext popped = nullptr; pushed_) driver.cuCtxPopCurrent(&popped);
 }
 

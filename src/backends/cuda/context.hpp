@@ -14,24 +14,45 @@ namespace specfold::backend::cuda {
 /// Goes back to its context's pool, with no call to the driver.
 using Marker = std::shared_ptr<CUevent_st>;
 
+/// While this lives, allocations and queries do not spoil a capture that another library has begun.
+class RelaxedCapture {
+public:
+  RelaxedCapture() { driver.cuThreadExchangeStreamCaptureMode(&mode_); }
+  ~RelaxedCapture() { driver.cuThreadExchangeStreamCaptureMode(&mode_); }
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+
+private:
+  int mode_ = capture_mode_relaxed;
+};
+
 /// A GPU's primary context, which is the one that PyTorch and CuPy use. It is started on first use
 /// and never released. Safe from any thread.
 class Context {
 public:
   Context(int device, std::string id) : device_(device), id_(std::move(id)) {}
 
-  /// Makes the context current on this thread, and then puts back the one that was. Meanwhile our
-  /// allocations and queries do not spoil a capture that another library has begun.
-  class Scope {
+  /// Makes the context current on this thread, and then puts back the one that was. This alone is
+  /// enough for putting work on a stream.
+  class Current {
   public:
-    explicit Scope(Context& context);
-    ~Scope();
-    Scope(const Scope&) = delete;
-    Scope& operator=(const Scope&) = delete;
+    explicit Current(Context& context);
+    ~Current();
+    Current(const Current&) = delete;
+    Current& operator=(const Current&) = delete;
 
   private:
     bool pushed_ = false;
-    int capture_mode_ = capture_mode_relaxed;
+  };
+
+  /// For all other calls to the driver.
+  class Scope {
+  public:
+    explicit Scope(Context& context) : current_(context) {}
+
+  private:
+    Current current_;
+    RelaxedCapture relaxed_;
   };
 
   CUcontext handle();

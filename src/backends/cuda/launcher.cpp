@@ -5,6 +5,7 @@
 namespace specfold::backend::cuda {
 
 Launcher::Graph::Graph(const KernelNode& launch) {
+  const RelaxedCapture relaxed;
   const bool made =
       driver.cuGraphCreate(&graph_, 0) == Result::success &&
       driver.cuGraphAddKernelNode(&node_, graph_, nullptr, 0, &launch) == Result::success &&

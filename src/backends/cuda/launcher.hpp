@@ -17,7 +17,7 @@ struct Destination : std::enable_shared_from_this<Destination> {
 
 /// Launches one function. The driver takes half as long to update and launch a graph of one node as
 /// to launch the function itself, so a queue that keeps coming back gets such a graph.
-/// Safe from any thread, within a `Context::Scope`.
+/// Safe from any thread, with the context current.
 class Launcher {
 public:
   Result launch(const KernelNode& launch, const Destination& destination);

@@ -38,6 +38,7 @@ public:
 
   EventPtr fill(const Fill& fill) override {
     return submit([&](CudaEvent& event) {
+      const RelaxedCapture relaxed; // It may load its kernel.
       if (auto staging = gpu_.filler.fill(fill.to, fill.bytes, fill.pattern, stream_))
         event.needs.push_back(std::move(staging));
     });
@@ -47,7 +48,10 @@ public:
     // The driver reads pageable memory at once, and what we wait for may have yet to write it.
     if (!timeline_->known_ended(last_wait_) && !is_captured() && is_pageable(copy.from))
       timeline_->wait(last_wait_, std::nullopt);
-    return submit([&](CudaEvent&) { enqueue_copy(context_, copy, stream_); });
+    return submit([&](CudaEvent&) {
+      const RelaxedCapture relaxed; // It may wait for pageable memory.
+      enqueue_copy(context_, copy, stream_);
+    });
   }
 
   EventPtr mark() override {
@@ -69,6 +73,9 @@ public:
   }
 
   EventPtr crowded() override {
+    if (latest_ < tuning::commands_before_milestones ||
+        timeline_->known_ended(latest_ - tuning::commands_before_milestones))
+      return nullptr;
     if (since_milestone_ >= tuning::commands_per_milestone) {
       since_milestone_ = 0;
       milestones_.push_back(std::static_pointer_cast<CudaEvent>(tail()));
@@ -150,9 +157,11 @@ private:
   bool is_pageable(const void* address) const { return !classify(context_, gpu_.ordinal, address); }
 
   template <class Enqueue> std::shared_ptr<CudaEvent> submit(const Enqueue& enqueue) {
-    const Context::Scope scope(context_);
+    const Context::Current current(context_);
     auto event = std::make_shared<CudaEvent>(gpu_, timeline_);
     const bool captured = is_capturing(stream_);
+    std::optional<RelaxedCapture> relaxed;
+    if (captured || profiling_) relaxed.emplace();
     if (captured) event->graph = capture_.graph_life(context_, stream_);
     // A change in the way of launching would show in the times.
     destination_->takes_graphs = gpu_.has_quick_graphs && !profiling_ && !captured;
@@ -166,7 +175,7 @@ private:
     enqueue(*event);
     if (timed) event->end = context_.record(stream_, /*timed=*/true);
     std::ranges::move(std::exchange(next_needs_, {}), std::back_inserter(event->needs));
-    event->serial = timeline_->advance();
+    event->serial = latest_ = timeline_->advance();
     ++since_milestone_;
     return event;
   }
@@ -205,6 +214,7 @@ private:
     if (!shape.asserts && !shape.prints) return;
 
     const bool flushes = shape.prints && event.graph.expired();
+    const RelaxedCapture relaxed;
     const Marker printed = flushes ? context_.record(stream_) : nullptr;
     event.may_fail_alone = shape.asserts;
     event.verdict = [&context = context_, record, printed, name = executable.name()] {
@@ -228,6 +238,7 @@ private:
   const std::shared_ptr<Destination> destination_;
   Capture capture_;
   std::vector<std::shared_ptr<void>> next_needs_; ///< What the waits before the next command read.
+  Timeline::Serial latest_ = 0;
   Timeline::Serial last_wait_ = 0;
   std::deque<std::shared_ptr<CudaEvent>> milestones_;
   unsigned since_milestone_ = 0;

@@ -101,10 +101,11 @@ inline constexpr unsigned launches_before_graph = 4;
 
 // Streams
 
-/// The driver blocks once a stream holds about a thousand entries, and a command may be three. So
-/// a queue leaves a marker this often, and holds commands back when this many are outstanding.
+/// The driver blocks once a stream holds about a thousand entries, and a command may be three. So a
+/// queue that is well ahead leaves markers, and holds commands back when a few are outstanding.
+inline constexpr unsigned commands_before_milestones = 192;
 inline constexpr unsigned commands_per_milestone = 64;
-inline constexpr std::size_t max_milestones = 4;
+inline constexpr std::size_t max_milestones = 3;
 /// An idle stream copies this much pageable memory in about the time that a thread takes to wake.
 inline constexpr std::size_t quick_copy_bytes = std::size_t{1} << 20;
 /// The driver's own waits spin throughout, and cannot time out. After this long a nap is cheap.
