@@ -35,7 +35,10 @@ def with_statement(case, opencl, c):
 @pytest.mark.parametrize("batch", BATCHES)
 def test_generated_kernels_agree(device, check, batch):
     seeds = range(batch * BATCH, (batch + 1) * BATCH)
-    tally = check([generate(seed) for seed in seeds], optimization_level(seeds[0]))
+    level = optimization_level(seeds[0])
+    if level == 0 and device.driver_version.startswith("Portable Computing Language"):
+        pytest.skip("PoCL miscompiles unoptimized barriers that only some groups reach")
+    tally = check([generate(seed) for seed in seeds], level)
     faults = tally.details()
     assert not faults, "\n".join([*faults, "See: python -m differential reduce CASE"])
     assert device.backend != "cpu" or tally.counts["vectorized"] >= 0.7 * BATCH
