@@ -228,6 +228,7 @@ TEST_P(Commands, WaitForOtherDevicesWithoutThreads) {
   for (const Device& other : chosen_devices()) {
     const Queue far(other);
     std::vector<Queue> waiting;
+    waiting.reserve(40);
     for (int i = 0; i < 40; ++i) waiting.emplace_back(device);
     Gate gate(far);
     const std::ptrdiff_t before = thread_count();

@@ -134,8 +134,7 @@ void InFlight::trim_and_pace() {
   const CommandPtr awaited = at(recorded_ - (tuning::commands_ahead / 2));
   try {
     if (awaited) awaited->wait(Deadline::after(tuning::pause * (ahead / tuning::commands_ahead)));
-  } catch (
-      const Error&) { // NOLINT(bugprone-empty-catch): the command has been queued all the same.
+  } catch (const Error&) { // NOLINT(bugprone-empty-catch): the command is queued anyway.
   }
 }
 
