@@ -1,7 +1,6 @@
 """Runs SPIR-V kernels on CPUs and GPUs with their specialization constants compiled in."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
 
 from . import _core
 from ._core import (
@@ -17,7 +16,6 @@ from ._core import (
     find_allocation,
     unavailable_devices,
 )
-from .bundle import ExecutableBundle, InputBundle, compile_source, join, link, load, load_source
 from .errors import (
     AllocationError,
     ArgumentError,
@@ -66,16 +64,37 @@ __all__ = [
     "unavailable_devices",
 ]
 
-# These need NumPy, which takes longer to import than all the rest.
-_MODULE_OF = {"Array": ".array", "Queue": ".queue", "tune": ".tuning"}
+# NumPy takes longer to import than all the rest, and `typing` as long as the library itself.
+TYPE_CHECKING = False
+_SUBMODULES = ("bundle", "reflection")
+_MODULE_OF = {
+    **dict.fromkeys(
+        (
+            "ExecutableBundle",
+            "InputBundle",
+            "compile_source",
+            "join",
+            "link",
+            "load",
+            "load_source",
+        ),
+        ".bundle",
+    ),
+    "Array": ".array",
+    "Queue": ".queue",
+    "tune": ".tuning",
+}
 
 if TYPE_CHECKING:
     from .array import Array
+    from .bundle import ExecutableBundle, InputBundle, compile_source, join, link, load, load_source
     from .queue import Queue
     from .tuning import tune
 else:
 
-    def __getattr__(name: str) -> Any:
+    def __getattr__(name: str) -> object:
+        if name in _SUBMODULES:
+            return import_module(f".{name}", __name__)
         if name not in _MODULE_OF:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         found = globals()[name] = getattr(import_module(_MODULE_OF[name], __name__), name)

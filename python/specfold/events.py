@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import atexit
-import contextlib
 import os
 import sys
 import weakref
 
 from . import _core
-from .errors import InvalidError
 
 _user_events: weakref.WeakSet[UserEvent] = weakref.WeakSet()
 
@@ -27,7 +25,7 @@ class UserEvent(_core.UserEvent):
 @atexit.register
 def _finish() -> None:
     for event in list(_user_events):
-        with contextlib.suppress(InvalidError):
+        if not event.is_complete:
             event.fail("the program ended first")
     _core.finish_host_code(isinstance(getattr(sys, "last_value", None), KeyboardInterrupt))
 

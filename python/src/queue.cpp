@@ -43,9 +43,9 @@ public:
   const Queue* operator->() const { return &**this; }
 
   bool wait(std::chrono::nanoseconds timeout = std::chrono::nanoseconds::max()) const {
-    wait_was_cut_short_ = true;
+    wait_was_cut_short_.store(true, std::memory_order_relaxed);
     const bool finished = (*this)->wait_for(timeout);
-    wait_was_cut_short_ = false;
+    wait_was_cut_short_.store(false, std::memory_order_relaxed);
     return finished;
   }
 

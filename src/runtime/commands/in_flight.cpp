@@ -63,7 +63,7 @@ void InFlight::record(const CommandPtr& command, Uses uses) {
     else
       held_.push_back({command->serial, std::move(object)});
   };
-  if (uses.kernel) hold(std::move(uses.kernel));
+  if (uses.kernel != nullptr && *uses.kernel) hold(*uses.kernel);
   weight_since_trim_ += tuning::bytes_between_trims / tuning::commands_between_trims;
   for (const Value& value : uses.values) {
     program::for_each_leaf(value, [&](const Value& leaf) {

@@ -10,7 +10,7 @@ namespace specfold::runtime {
 /// What a command needs until it ends.
 struct Uses {
   std::span<const Value> values{}; ///< The memory among them.
-  std::shared_ptr<const void> kernel{};
+  const std::shared_ptr<SpecializedKernel>* kernel = nullptr;
 };
 
 /// Keeps alive what the unfinished commands of one lane use, and remembers their failures. It lets

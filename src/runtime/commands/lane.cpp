@@ -53,17 +53,17 @@ CommandPtr Lane::submit(const Operation& operation, Causes causes, Uses uses) {
   } else {
     return nullptr;
   }
-  in_flight_->record(command, std::move(uses));
+  in_flight_->record(command, uses);
   latest_ = command;
   return command;
 }
 
 CommandPtr Lane::submit_behind_gate(const Operation& operation, Causes causes, Uses uses) {
   const Commands blockers = blockers_among(causes);
-  if (blockers.empty()) return submit(operation, causes, std::move(uses));
+  if (blockers.empty()) return submit(operation, causes, uses);
   const auto command = std::make_shared<Command>(dependencies_of_next(causes), profiling_);
   Job open = send_behind_gate(command, operation);
-  in_flight_->record(command, std::move(uses));
+  in_flight_->record(command, uses);
   latest_with_causes_ = command;
   when_all_ended(blockers, std::move(open));
   return command;
@@ -96,7 +96,7 @@ Dependencies Lane::dependencies_of_next(Causes causes) const {
 void Lane::hold(const CommandPtr& command, KeptOperation operation, Uses uses) {
   if (!command->dependencies().causes.empty()) latest_with_causes_ = command;
   backlog_.push_back({command, std::move(operation)});
-  in_flight_->record(command, std::move(uses));
+  in_flight_->record(command, uses);
 }
 
 Commands Lane::advance() {

@@ -25,12 +25,12 @@ CommandPtr Schedule::place(const Operation& operation, Dependencies dependencies
   if (barrier_ && barrier_->known_ended()) barrier_ = nullptr;
   if (barrier_) dependencies.earlier.push_back(barrier_);
   if (Lane* lane = lane_for(dependencies))
-    return append(*lane, operation, dependencies.causes, std::move(uses));
+    return append(*lane, operation, dependencies.causes, uses);
 
   auto command = std::make_shared<Command>(dependencies, options_.profiling);
   const std::uint64_t number = next_waiting_++;
   waiting_.emplace(number, Waiting{command, KeptOperation(operation), memory_among(uses.values),
-                                   std::move(uses.kernel)});
+                                   uses.kernel != nullptr ? *uses.kernel : nullptr});
   when_all_ended(dependencies, [self = shared_from_this(), number] {
     const auto locked = self->lock();
     self->release_from_waiting(number);
@@ -80,8 +80,7 @@ void Schedule::release_from_waiting(std::uint64_t number) {
   const bool is_advancing = lane.has_backlog();
   const auto entry = waiting_.find(number);
   Waiting& waiting = entry->second;
-  lane.hold(waiting.command, std::move(waiting.operation),
-            {waiting.memory, std::move(waiting.kernel)});
+  lane.hold(waiting.command, std::move(waiting.operation), {waiting.memory, &waiting.kernel});
   waiting_.erase(entry); // Before the command can end, so that we never hold the last reference.
   if (!is_advancing) advance(lane);
 }

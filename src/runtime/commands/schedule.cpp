@@ -69,7 +69,7 @@ std::unique_lock<ForkSafeMutex> Schedule::lock() {
     // The parent's held commands have failed here. A lane reports that, and lets go for them.
     for (auto& [number, waiting] : waiting_) {
       waiting.command->forget_dependencies();
-      lanes_[0]->in_flight().record(waiting.command, {waiting.memory, std::move(waiting.kernel)});
+      lanes_[0]->in_flight().record(waiting.command, {waiting.memory, &waiting.kernel});
     }
     waiting_.clear();
     for (const auto& lane : lanes()) lane->drop_backlog();
@@ -104,9 +104,9 @@ Event Schedule::enqueue(const Operation& operation, After after, Uses uses) {
         copy && must_copy_aside(*copy, causes))
       return add_host_task(
           Workers::copies(), [device = device_, copy = *copy] { copy_now(device, copy); },
-          std::move(causes), std::move(uses));
-    if (!options_.out_of_order) return append(*lanes_[0], operation, causes, std::move(uses));
-    return place(operation, {std::move(causes), {}}, std::move(uses));
+          std::move(causes), uses);
+    if (!options_.out_of_order) return append(*lanes_[0], operation, causes, uses);
+    return place(operation, {std::move(causes), {}}, uses);
   });
 }
 
@@ -151,21 +151,21 @@ CommandPtr Schedule::add_host_task(Workers& workers, Job task, Commands causes, 
   if (shared_) stream_of(*lanes_[0]).hold(); // Throws if the stream cannot wait for the host now.
   CommandPtr command = start_host_task(workers, std::move(task), dependencies, options_.profiling);
   if (options_.out_of_order)
-    place(Mark{}, {{command}, {}}, std::move(uses));
+    place(Mark{}, {{command}, {}}, uses);
   else
-    append(*lanes_[0], Mark{}, {&command, 1}, std::move(uses));
+    append(*lanes_[0], Mark{}, {&command, 1}, uses);
   return command;
 }
 
 CommandPtr Schedule::append(Lane& lane, const Operation& operation, Lane::Causes causes,
                             Uses uses) {
   if (shared_.load(std::memory_order_relaxed))
-    return lane.submit_behind_gate(operation, causes, std::move(uses));
-  if (lane.is_clear_for(causes)) return lane.submit(operation, causes, std::move(uses));
+    return lane.submit_behind_gate(operation, causes, uses);
+  if (lane.is_clear_for(causes)) return lane.submit(operation, causes, uses);
 
   auto command = std::make_shared<Command>(lane.dependencies_of_next(causes), options_.profiling);
   const bool is_advancing = lane.has_backlog();
-  lane.hold(command, KeptOperation(operation), std::move(uses));
+  lane.hold(command, KeptOperation(operation), uses);
   if (!is_advancing) advance(lane);
   return command;
 }

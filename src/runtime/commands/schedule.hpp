@@ -41,7 +41,7 @@ private:
     CommandPtr command;
     KeptOperation operation;
     std::vector<Value> memory;
-    std::shared_ptr<const void> kernel;
+    std::shared_ptr<SpecializedKernel> kernel;
   };
 
   std::span<const std::unique_ptr<Lane>> lanes() const { return {lanes_.data(), lane_count_}; }

@@ -88,7 +88,7 @@ Event Queue::submit(const Kernel& kernel, const NdRange& range, std::span<const 
     return submit_pieces(*this, prepare_pieces(*this, kernel, range, arguments), after);
   return with_launch(device(), kernel, range, arguments, [&](const backend::Launch* launch) {
     if (launch == nullptr) return impl_->enqueue({}, after, {});
-    return impl_->enqueue(*launch, after, {arguments, Access::impl(kernel)});
+    return impl_->enqueue(*launch, after, {arguments, &Access::impl(kernel)});
   });
 }
 
