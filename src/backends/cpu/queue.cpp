@@ -6,6 +6,7 @@
 #include "support/small_bytes.hpp"
 
 #include <algorithm>
+#include <random>
 #include <utility>
 
 namespace specfold::backend::cpu {
@@ -49,10 +50,11 @@ public:
     if (!launch.submitter_may_run || !runs_inline(executable.expected_time(signature)))
       return enqueue(std::make_shared<LaunchCommand>(launch, signature));
     const KernelRun run(launch, launch.arguments.data());
-    std::chrono::nanoseconds time{};
-    EventPtr event = run_inline([&] { run.run(0, run.groups()); }, time);
+    const bool is_sample = dice_() % tuning::inline_launches_per_sample == 0;
+    const Clock::time_point start = is_sample ? Clock::now() : Clock::time_point();
+    EventPtr event = run_inline([&] { run.run(0, run.groups()); });
+    if (is_sample) executable.record_time(signature, Clock::now() - start);
     KernelRun::trim_scratch();
-    executable.record_time(signature, time);
     return event;
   }
 
@@ -94,28 +96,30 @@ private:
     return expected && *expected < tuning::tiny_work && is_idle();
   }
 
-  template <class Work> EventPtr run_inline(const Work& work, std::chrono::nanoseconds& time) {
+  template <class Work> EventPtr run_inline(const Work& work) {
+    const bool profiling = stream().profiling;
+    const auto now = [&] { return profiling ? Clock::now() : Clock::time_point(); };
     std::exception_ptr failure;
-    const Clock::time_point start = Clock::now();
+    const Clock::time_point start = now();
     try {
       work();
     } catch (const Error&) {
       failure = std::current_exception();
     }
-    time = Clock::now() - start;
-    if (!failure && !stream().profiling) return nullptr;
+    const Clock::time_point end = now();
+    if (!failure && !profiling) return nullptr;
     auto record = std::make_shared<Command>();
-    record->set_outcome(start, start + time, failure);
+    record->set_outcome(start, end, failure);
     return enqueue(std::move(record));
   }
 
   EventPtr transfer(std::shared_ptr<Command> command) {
     if (!runs_inline(command->expected_time)) return enqueue(std::move(command));
-    std::chrono::nanoseconds time{};
-    return run_inline([&] { command->run(0, command->units); }, time);
+    return run_inline([&] { command->run(0, command->units); });
   }
 
   Stream* stream_;
+  std::minstd_rand dice_; // NOLINT(bugprone-random-generator-seed): any sequence will do.
   std::vector<std::shared_ptr<Command>> causes_; ///< Of the next command.
 };
 

@@ -131,6 +131,9 @@ inline constexpr std::uint64_t min_bands_per_thread = 8;
 inline constexpr std::chrono::nanoseconds tiny_work = 8us;
 /// A launch's time is trusted once this many like it in a row have been measured.
 inline constexpr unsigned launches_to_trust = 4;
+/// Reading the clock is a sixth of the quickest launch, so one in this many is timed. They are
+/// drawn at random, or a loop of several kernels could hide one for ever.
+inline constexpr unsigned inline_launches_per_sample = 4;
 /// How long an idle thread spins before it sleeps: enough to bridge a caller's next submission.
 inline constexpr std::chrono::nanoseconds spin_time = 100us;
 /// How often the stand-in looks for work that no caller is waiting for, and for how many idle
