@@ -261,9 +261,12 @@ void bind_queue(nb::module_& module) {
       .def(
           "wait",
           [](const QueueBase& self, std::optional<double> timeout) {
-            return self.wait(to_timeout(timeout));
+            const std::chrono::nanoseconds limit = to_timeout(timeout);
+            // On the host, asking costs less than releasing the GIL.
+            if (self->device().info().abilities.runs_on_host && self.wait({})) return true;
+            return without_gil([&] { return self.wait(limit); });
           },
-          "timeout"_a = nb::none(), nb::call_guard<WithoutGil>(),
+          "timeout"_a = nb::none(),
           "Waits for all commands so far. False when `timeout` seconds pass first.")
       .def("marker", mark<&Queue::marker>, "after"_a = nb::tuple(),
            "An event that follows `after` and all earlier commands.")
