@@ -37,6 +37,7 @@ private:
 
 class CpuQueue final : public Queue {
 public:
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): any sequence will do.
   explicit CpuQueue(const QueueOptions& options)
       : stream_(new Stream(Scheduler::current(), options.profiling, options.max_threads)) {}
 
@@ -119,7 +120,7 @@ private:
   }
 
   Stream* stream_;
-  std::minstd_rand dice_; // NOLINT(bugprone-random-generator-seed): any sequence will do.
+  std::minstd_rand dice_;
   std::vector<std::shared_ptr<Command>> causes_; ///< Of the next command.
 };
 
