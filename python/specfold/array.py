@@ -44,6 +44,13 @@ def to_dtype(like: DTypeLike) -> np.dtype[Any]:
     return dtype
 
 
+def as_bytes(owner: _core.Buffer | _core.Mapping, *, readonly: bool) -> NDArray[np.uint8]:
+    """Memory that the host reaches, as a NumPy array that keeps it alive."""
+    data = (owner.address, readonly)
+    interface = {"version": 3, "shape": (owner.nbytes,), "typestr": "|u1", "data": data}
+    return np.asarray(SimpleNamespace(__array_interface__=interface, owner=owner))
+
+
 class Array(_core.Buffer):
     """Memory in C order, made by a `Queue`. Views share it, and commands keep it alive."""
 
@@ -255,7 +262,4 @@ class Array(_core.Buffer):
             empty = np.empty(self._shape, self._dtype)
             empty.flags.writeable = not self.readonly
             return empty
-        data = (self.address, self.readonly)
-        interface = {"version": 3, "shape": (self.nbytes,), "typestr": "|u1", "data": data}
-        flat = np.asarray(SimpleNamespace(__array_interface__=interface, owner=self))
-        return flat.view(self._dtype).reshape(self._shape)
+        return as_bytes(self, readonly=self.readonly).view(self._dtype).reshape(self._shape)

@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from . import _core
-from .array import Array
+from .array import Array, as_bytes
 from .errors import InvalidError
 
 if TYPE_CHECKING:
@@ -35,10 +32,7 @@ class Mapping:
         """Waits until it is ready, and returns the mapped memory itself."""
         self._require_mapped()
         self.ready.wait()
-        data = (self._native.address, self._readonly)
-        shape = (self._native.nbytes,)
-        interface = {"version": 3, "shape": shape, "typestr": "|u1", "data": data}
-        flat = np.asarray(SimpleNamespace(__array_interface__=interface, owner=self._native))
+        flat = as_bytes(self._native, readonly=self._readonly)
         return flat.view(self._dtype).reshape(self._shape)
 
     def unmap(self, after: After = ()) -> _core.Event:
