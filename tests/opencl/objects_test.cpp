@@ -88,6 +88,18 @@ TEST_P(Objects, AQueryChecksItsRoom) {
             0);
 }
 
+TEST_P(Objects, AGroupCanFillTheLocalMemoryThatIsReported) {
+  const auto bytes = query<cl_ulong>(clGetDeviceInfo, device, CL_DEVICE_LOCAL_MEM_SIZE);
+  EXPECT_GE(bytes, 32 << 10);
+  EXPECT_LE(bytes, query<cl_ulong>(clGetDeviceInfo, device, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE));
+  cl_kernel k = kernel("kernel void k(global int* p, volatile local int* l, int n) {"
+                       "  for (int i = 0; i < n; ++i) l[i] = i; *p = l[n - 1]; }");
+  const int count = static_cast<int>(bytes / sizeof(int));
+  EXPECT_OK(clSetKernelArg(k, 1, bytes, nullptr));
+  EXPECT_OK(set(k, 2, count));
+  EXPECT_EQ(run(k, 1), Ints{count - 1});
+}
+
 TEST_P(Objects, AContextLivesUntilItsObjectsGo) {
   cl_context own = clCreateContext(nullptr, 1, &device, nullptr, nullptr, nullptr);
   static Ints order;

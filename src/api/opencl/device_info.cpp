@@ -84,6 +84,12 @@ Facts execution_facts(const Device& device) {
   };
 }
 
+/// Programs size their tiles and buffers to fill what is reported. The CPU gives a group more if it
+/// asks, but only this much stays in a core's cache.
+size_t advised_local_memory(const Device& device) {
+  return device.is_host() ? mebibyte / 4 : device.info().local_memory_bytes;
+}
+
 Facts memory_facts(const Device& device) {
   const DeviceInfo& info = device.info();
   return {
@@ -100,7 +106,7 @@ Facts memory_facts(const Device& device) {
       {CL_DEVICE_HOST_UNIFIED_MEMORY, truth(device.is_host())},
       {CL_DEVICE_LOCAL_MEM_TYPE,
        static_cast<cl_device_local_mem_type>(device.is_host() ? CL_GLOBAL : CL_LOCAL)},
-      {CL_DEVICE_LOCAL_MEM_SIZE, cl_ulong{info.local_memory_bytes}},
+      {CL_DEVICE_LOCAL_MEM_SIZE, cl_ulong{advised_local_memory(device)}},
       {CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE, cl_ulong{64 * mebibyte}},
       {CL_DEVICE_MAX_CONSTANT_ARGS, cl_uint{64}},
       {CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE, 1024 * mebibyte},
