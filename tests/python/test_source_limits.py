@@ -63,6 +63,12 @@ RUNAWAYS = {
     "long text": (" " * (33 << 20), "32 MiB"),
     "crash pragma": ("#pragma clang __debug crash", "pragma"),
     "overflow pragma": ('_Pragma("clang __debug overflow_stack")', "pragma"),
+    "null block": (body("void (^b)(void) = 0; b();"), "crashes", "-cl-std=CL2.0"),
+    "block from a statement": (
+        body("void (^b)(void) = ({ ^{}; }); b();"),
+        "crashes",
+        "-cl-std=CL2.0",
+    ),
     "module pragma": ("#pragma clang module build m\n#pragma clang module endbuild", "pragma"),
     "templates": ("template <int n> struct S : S<n + 1> {}; S<0> s;", "depth", CPP),
     "constexpr": ("constexpr int f(int n) { return f(n + 1); } int t[f(0)];", "depth", CPP),
@@ -74,6 +80,26 @@ def test_a_runaway_source_is_refused(python, tmp_path, name):
     text, reason, *options = RUNAWAYS[name]
     (tmp_path / "k.cl").write_text(text)
     assert re.search(reason, python(COMPILE, tmp_path / "k.cl", *options))
+
+
+def test_the_host_sees_no_child_of_the_compiler(python):
+    script = """
+        import os, signal
+        import specfold as sf
+
+        seen = []
+        signal.signal(signal.SIGCHLD, lambda *_: seen.append("SIGCHLD"))
+        for text in ["", "void (^b)(void) = 0; b();"]:
+            try:
+                sf.load_source(f"kernel void k() {{ {text} /* {os.getpid()} */ }}", ["-cl-std=CL2.0"])
+            except sf.BuildError:
+                seen.append("error")
+        try:
+            seen.append(os.waitpid(-1, os.WNOHANG | 0x40000000))  # __WALL finds every kind.
+        except ChildProcessError:
+            print(seen)
+    """
+    assert python(script).strip() == "['error']"
 
 
 def test_hints_that_would_exhaust_memory_are_dropped():

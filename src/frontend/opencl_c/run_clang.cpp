@@ -2,7 +2,7 @@
 
 #include "support/fail.hpp"
 #include "support/fork.hpp"
-#include "support/threads.hpp"
+#include "support/isolation.hpp"
 
 #include <dlfcn.h>
 
@@ -65,10 +65,9 @@ ClangOutput run_embedded_clang(SourceJob& job, std::vector<std::string> argument
 }
 
 void run_on_compiler_thread(std::string_view name, std::function<void()> work) {
-  constexpr std::chrono::seconds max_time(120);
-  if (!run_on_thread(embedded_clang::stack_size, max_time, std::move(work)))
-    fail(errc::build, "cannot compile '{}': it takes over {} s of processor time", name,
-         max_time.count());
+  constexpr IsolationLimits limits{embedded_clang::stack_size, std::chrono::seconds(120)};
+  if (const std::optional<std::string> failure = run_isolated(limits, std::move(work)))
+    fail(errc::build, "cannot compile '{}': the compiler {}", name, *failure);
 }
 
 } // namespace specfold::frontend

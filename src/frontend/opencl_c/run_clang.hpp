@@ -39,7 +39,7 @@ ClangOutput run_external_clang(const std::filesystem::path& clang, SourceJob& jo
                                std::vector<std::string> arguments,
                                std::span<const std::filesystem::path> folders);
 
-/// Runs `work` on a thread that has the stack for the deepest source. Throws `errc::build` if it
+/// Runs `work` apart, with the stack for the deepest source. Throws `errc::build` if it crashes or
 /// does not end in time, so `work` must own all that it uses.
 void run_on_compiler_thread(std::string_view name, std::function<void()> work);
 
