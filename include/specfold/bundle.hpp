@@ -22,6 +22,13 @@ struct BuiltProgram;
 /// Names a constant by its SpecId, by the name its author wrote, or by its raw name.
 using ConstantKey = std::variant<std::int64_t, std::string>;
 
+/// What becomes of a kernel that keeps its device busy. Variants give the same results.
+enum class Variants : std::uint8_t {
+  automatic, ///< As `SPECFOLD_VARIANTS` says; by default, the fastest is found and kept.
+  off,
+  each, ///< For tests: every launch compiles and runs the next variant.
+};
+
 struct BuildOptions {
   /// Work-items side by side on the CPU: 0 lets the compiler choose, 1 is the one-lane mode.
   unsigned vector_width = 0;
@@ -33,6 +40,7 @@ struct BuildOptions {
   /// Lets a local size not divide the global size, so that the last groups are smaller. Needs a
   /// device with `has_non_uniform_groups`.
   bool non_uniform_groups = false;
+  Variants variants = Variants::automatic;
 };
 
 /// Kernels for one device, with their constants frozen. Safe to share between threads.

@@ -20,6 +20,8 @@ struct KernelReport {
   std::size_t max_group_size = 1;
   std::size_t local_memory_bytes = 0;   ///< For each group, without `Local` arguments.
   std::size_t private_memory_bytes = 0; ///< For each work-item.
+  /// How the chosen variant differs from the kernel's first code; empty when it is the first.
+  std::string variant{};
 };
 
 /// What every launch of a kernel can count on. Unlike a report, it never changes.

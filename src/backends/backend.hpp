@@ -54,6 +54,11 @@ public:
   virtual std::optional<unsigned> preferred_group_multiple() const { return std::nullopt; }
   /// `facts` without those that this device's code would not use, so that they cause no rebuild.
   virtual codegen::LaunchFacts useful_facts(const codegen::LaunchFacts& facts) const = 0;
+  /// The variants worth timing against `first`, which was made for `request`.
+  virtual codegen::Offer offer_variants(const codegen::Request& /*request*/,
+                                        const KernelReport& /*first*/) const {
+    return {};
+  }
 
   /// All that the result of `compile` depends on besides the request and our own build.
   virtual std::string code_identity() const = 0;

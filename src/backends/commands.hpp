@@ -8,6 +8,7 @@
 namespace specfold::backend {
 
 class Executable;
+class Stopwatch;
 
 using Extents = std::array<std::uint64_t, 3>;
 /// No value means for ever; zero only polls.
@@ -21,8 +22,9 @@ struct Launch {
   Extents group_size{1, 1, 1};
   Extents offset{};
   unsigned dimensions = 1;
-  std::size_t local_argument_bytes = 0; ///< Where the last `Local` argument ends.
-  bool submitter_may_run = true;        ///< If that is sooner than handing it to another thread.
+  std::size_t local_argument_bytes = 0;   ///< Where the last `Local` argument ends.
+  bool submitter_may_run = true;          ///< If that is sooner than handing it to another thread.
+  std::shared_ptr<Stopwatch> stopwatch{}; ///< Seldom set: it is told how long the launch takes.
 };
 
 struct Fill {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "codegen/common/variant.hpp"
 #include "specfold/reflection.hpp"
 #include "spirv/module.hpp"
 #include "spirv/reflect.hpp"
@@ -58,6 +59,7 @@ struct Request {
   spirv::KernelTraits traits;
   LaunchFacts facts;
   unsigned vector_width = 0; ///< As in `BuildOptions`.
+  Variant variant{};
 };
 
 /// Arguments travel as one block in which each lies at its natural alignment. The slot of a local
