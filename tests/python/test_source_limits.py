@@ -91,7 +91,7 @@ def test_the_host_sees_no_child_of_the_compiler(python):
         signal.signal(signal.SIGCHLD, lambda *_: seen.append("SIGCHLD"))
         for text in ["", "void (^b)(void) = 0; b();"]:
             try:
-                sf.load_source(f"kernel void k() {{ {text} /* {os.getpid()} */ }}", ["-cl-std=CL2.0"])
+                sf.load_source(f"kernel void k() {{ {text} }} // {os.getpid()}", ["-cl-std=CL2.0"])
             except sf.BuildError:
                 seen.append("error")
         try:
