@@ -33,7 +33,12 @@ struct BuildOptions {
   /// Work-items side by side on the CPU: 0 lets the compiler choose, 1 is the one-lane mode.
   unsigned vector_width = 0;
   /// Scalar parameters, by name or position, whose values are compiled in at each launch.
-  std::vector<std::variant<std::int64_t, std::string>> folded_parameters{};
+  std::vector<std::variant<std::int64_t, std::string>>
+      folded_parameters { /// Faults that fail a launch with `errc::kernel`, beside those that
+                          /// `SPECFOLD_CHECK` names.
+    /// `all` is all that the device can find.
+    Checks checks = Checks::none;
+  };
   /// Throws `errc::build` with the log unless every kernel can run. Without it, a kernel that
   /// cannot run fails when it is launched, and spoils no other.
   bool check = false;

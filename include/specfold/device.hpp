@@ -27,6 +27,9 @@ enum class DeviceType : std::uint8_t { cpu, gpu, accelerator };
 SPECFOLD_API std::string_view to_string(Backend backend) noexcept;
 SPECFOLD_API std::string_view to_string(DeviceType type) noexcept;
 
+/// What a checked run looks for; see docs/debugging.md. The values are sets of bits.
+enum class Checks : std::uint8_t { none, bounds, races, all };
+
 /// What a device can do. Code outside a back end goes by these, never by the back end's name.
 struct DeviceAbilities {
   /// Kernels run on this process's threads: they reach every address, even atomically, and the host
@@ -43,6 +46,7 @@ struct DeviceAbilities {
   std::size_t max_pointer_alignment = 1;
   int dlpack_device_type = 0;          ///< The `DLDeviceType` of its `device` memory, or zero.
   bool has_non_uniform_groups = false; ///< `BuildOptions::non_uniform_groups` applies.
+  Checks checks = Checks::none;        ///< Those of `BuildOptions::checks` that it can make.
 };
 
 struct DeviceInfo {

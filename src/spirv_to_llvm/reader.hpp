@@ -18,6 +18,8 @@ using spirv::Id;
 using spirv::Instruction;
 using spirv::Word;
 
+class DebugInfo;
+
 /// What is known while one kernel is translated: the value of each ID, and the memory and code
 /// spent so far.
 class Reader {
@@ -41,6 +43,8 @@ public:
   llvm::SmallDenseMap<spv::BuiltIn, Value*> whole_range;
   /// The functions that are being inlined, outermost first.
   llvm::SmallVector<Id> call_stack;
+  /// Null unless the module keeps its lines.
+  DebugInfo* debug = nullptr;
 
   /// Points the builder at the start of `kernel`, which gets a prologue for its variables.
   void begin(llvm::Function& kernel);

@@ -37,7 +37,12 @@ enum class DeviceAttribute : int {
   registers_host_memory = 99,
 };
 
-enum class FunctionAttribute : int { shared_bytes = 1, private_bytes = 3, max_dynamic_bytes = 8 };
+enum class FunctionAttribute : int {
+  shared_bytes = 1,
+  private_bytes = 3,
+  registers = 4,
+  max_dynamic_bytes = 8
+};
 enum class PointerAttribute : int {
   memory_type = 2,
   device_pointer = 3,
@@ -46,7 +51,7 @@ enum class PointerAttribute : int {
   range_start = 11,
   range_size = 12
 };
-enum class JitOption : int { error_log = 5, error_log_size = 6 };
+enum class JitOption : int { error_log = 5, error_log_size = 6, line_info = 13 };
 
 inline constexpr unsigned memory_type_host = 1;
 inline constexpr unsigned memory_type_unified = 4;

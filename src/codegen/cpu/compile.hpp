@@ -42,6 +42,7 @@ struct Program {
   Bytes code; ///< A relocatable object that defines `entry_symbol`, or text.
   Footprint footprint;
   std::string fallback_reason; ///< Why the vector width is 1.
+  std::string remarks{};       ///< As in `KernelReport`.
 };
 
 inline constexpr std::string_view entry_symbol = "specfold_entry";

@@ -25,6 +25,7 @@ struct Program {
   std::string text;
   std::string entry; ///< The kernel's name in `text`.
   Shape shape;
+  std::string remarks{}; ///< As in `KernelReport`.
 };
 
 /// Throws `errc::build` when the kernel needs NVIDIA's libdevice and there is none.

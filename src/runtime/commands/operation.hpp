@@ -9,13 +9,18 @@ namespace specfold::runtime {
 /// An operation that does nothing.
 struct Mark {};
 
+/// Several steps that count as one command, which ends with the event that it gives. It owns all
+/// that it needs.
+using Sequence = std::function<backend::EventPtr(backend::Queue&)>;
+
 /// What a command asks of a device. It borrows its arguments or pattern from the caller.
-using Operation = std::variant<Mark, backend::Launch, backend::Fill, backend::Copy>;
+using Operation = std::variant<Mark, backend::Launch, backend::Fill, backend::Copy, Sequence>;
 
 inline backend::EventPtr send(const Operation& operation, backend::Queue& queue) {
   if (const auto* launch = std::get_if<backend::Launch>(&operation)) return queue.launch(*launch);
   if (const auto* fill = std::get_if<backend::Fill>(&operation)) return queue.fill(*fill);
   if (const auto* copy = std::get_if<backend::Copy>(&operation)) return queue.copy(*copy);
+  if (const auto* sequence = std::get_if<Sequence>(&operation)) return (*sequence)(queue);
   return queue.mark();
 }
 
