@@ -24,6 +24,30 @@ def test_the_table_knows_an_allocation_for_as_long_as_it_lives(queue, kind):
     assert sf.find_allocation(start) is None
 
 
+def test_a_freed_array_serves_one_later_array_of_its_size():
+    queue, size = sf.Queue("cpu"), (3 << 20) + 12345
+    address = queue.empty(size, np.uint8).address
+    larger, first, second = (queue.empty(size + more, np.uint8) for more in (1, 0, 0))
+    assert first.address == address
+    assert address not in (larger.address, second.address)
+
+
+def test_little_freed_memory_is_kept(python):
+    script = """
+        import resource
+        import numpy as np
+        import specfold as sf
+
+        mapped = lambda: int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        queue = sf.Queue("cpu")
+        before = mapped()
+        for mebibytes in [*range(2, 70), 500]:
+            queue.empty(mebibytes << 20, np.uint8)
+        print((mapped() - before) >> 20)
+    """
+    assert int(python(script)) < 270
+
+
 def test_the_table_lists_no_borrowed_memory():
     borrowed = sf.Queue("cpu").asarray(np.zeros(4))
     assert sf.find_allocation(borrowed.address) is None and sf.find_allocation(0) is None

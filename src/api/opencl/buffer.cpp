@@ -3,6 +3,7 @@
 #include "api/opencl/entry.hpp"
 
 #include <bit>
+#include <cstring>
 
 namespace specfold::icd {
 namespace {
@@ -48,7 +49,7 @@ Memory place_buffer(const Buffer& buffer, std::size_t size, void* host_ptr) {
   Memory memory(home.runtime, size, buffer.context->buffer_kind());
   if (given.empty()) return memory;
   if (home.is_host())
-    std::ranges::copy(given, static_cast<std::byte*>(memory.data()));
+    std::memcpy(memory.data(), given.data(), size);
   else
     specfold::Queue(home.runtime).copy(memory, given).wait();
   return memory;

@@ -160,6 +160,10 @@ inline constexpr std::size_t local_memory_bytes = std::size_t{16} << 20;
 inline constexpr std::size_t max_own_cache_bytes = std::size_t{32} << 20;
 /// A smaller array fits the first cache wherever it starts.
 inline constexpr std::size_t staggered_from = std::size_t{32} << 10;
+/// Freed memory that is kept for the next allocations: room for an expression's temporaries, but
+/// not so much that a process which frees its arrays seems to leak.
+inline constexpr std::size_t largest_spare_bytes = 64 << 20;
+inline constexpr std::size_t spare_bytes = 4 * largest_spare_bytes;
 /// More arrays than most kernels take each start somewhere else.
 inline constexpr unsigned staggers = 16;
 /// In units of the alignment. It is odd, so that no two staggers agree within a page.
