@@ -33,12 +33,7 @@ struct BuildOptions {
   /// Work-items side by side on the CPU: 0 lets the compiler choose, 1 is the one-lane mode.
   unsigned vector_width = 0;
   /// Scalar parameters, by name or position, whose values are compiled in at each launch.
-  std::vector<std::variant<std::int64_t, std::string>>
-      folded_parameters { /// Faults that fail a launch with `errc::kernel`, beside those that
-                          /// `SPECFOLD_CHECK` names.
-    /// `all` is all that the device can find.
-    Checks checks = Checks::none;
-  };
+  std::vector<std::variant<std::int64_t, std::string>> folded_parameters{};
   /// Throws `errc::build` with the log unless every kernel can run. Without it, a kernel that
   /// cannot run fails when it is launched, and spoils no other.
   bool check = false;
@@ -46,6 +41,9 @@ struct BuildOptions {
   /// device with `has_non_uniform_groups`.
   bool non_uniform_groups = false;
   Variants variants = Variants::automatic;
+  /// Faults that fail a launch with `errc::kernel`, beside those that `SPECFOLD_CHECK` names.
+  /// `all` is all that the device can find.
+  Checks checks = Checks::none;
 };
 
 /// Kernels for one device, with their constants frozen. Safe to share between threads.

@@ -21,12 +21,10 @@ struct KernelReport {
   std::size_t local_memory_bytes = 0;   ///< For each group, without `Local` arguments.
   std::size_t private_memory_bytes = 0; ///< For each work-item.
   /// How the chosen variant differs from the kernel's first code; empty when it is the first.
-  std::string variant {
-    unsigned registers = 0; ///< For each thread of an NVIDIA GPU.
-    /// What slows the code, a line each, as in "blur.cl:12: gathers". Empty without line
-    /// information.
-    std::string remarks{};
-  };
+  std::string variant{};
+  unsigned registers = 0; ///< For each thread of an NVIDIA GPU.
+  /// What slows the code, a line each, as in "blur.cl:12: gathers". Empty without line information.
+  std::string remarks{};
 };
 
 /// What every launch of a kernel can count on. Unlike a report, it never changes.
