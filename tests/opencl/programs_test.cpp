@@ -5,6 +5,8 @@
 #include <specfold/toolchain.hpp>
 
 #include <array>
+#include <fstream>
+#include <iterator>
 
 namespace specfold::test {
 namespace {
@@ -77,6 +79,27 @@ TEST_P(Programs, ObjectsLinkAfterBeingSaved) {
   EXPECT_TRUE(object.starts_with("specfold object\nspecfold bundle 1\n"));
   EXPECT_EQ(run(kernel_of(linked({main, from_binary(object)})), 1), Ints{42});
   EXPECT_NE(log_of(linked({main}, CL_LINK_PROGRAM_FAILURE)).find("'f'"), std::string::npos);
+}
+
+TEST_P(Programs, BinariesOfAnEarlierReleaseStillRun) {
+  const auto stored = [&](const std::string& name, cl_program_binary_type type) {
+    std::ifstream file("tests/fixtures/stored/91f2bb8/" + name, std::ios::binary);
+    cl_program program = from_binary({std::istreambuf_iterator<char>(file), {}});
+    EXPECT_EQ(query<cl_program_binary_type>(clGetProgramBuildInfo, program, device,
+                                            CL_PROGRAM_BINARY_TYPE),
+              type);
+    return program;
+  };
+  cl_program library = stored("weigh.library", CL_PROGRAM_BINARY_TYPE_LIBRARY);
+  for (const auto& [name, gain] :
+       {std::pair<std::string, int>{"source", 3}, {"specialized", -11}}) {
+    Ints expected{3 * 7, 2 * 5, 1 * 3, 0 * 2, 7 * 7, 6 * 5, 5 * 3, 4 * 2};
+    for (int& value : expected) value = (value * gain) + 40;
+    cl_program executable = stored(name + ".executable", CL_PROGRAM_BINARY_TYPE_EXECUTABLE);
+    EXPECT_EQ(run(kernel_of(built(executable)), 8, 4), expected) << name;
+    cl_program object = stored(name + ".object", CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT);
+    EXPECT_EQ(run(kernel_of(linked({object, library})), 8, 4), expected) << name;
+  }
 }
 
 TEST_P(Programs, ConstantsOfSpirvAreSetById) {
