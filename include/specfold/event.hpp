@@ -50,6 +50,8 @@ public:
 
   /// Calls `callback` once, when the command is no longer queued.
   void when_submitted(Callback callback) const;
+  /// Calls `callback` once, when the command is seen to be running, or has ended.
+  void when_started(Callback callback) const;
   /// Calls `callback` once, when the command is complete or has failed.
   void when_ended(Callback callback) const;
 

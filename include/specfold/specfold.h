@@ -479,6 +479,10 @@ typedef void (*specfold_event_callback)(const specfold_event* event, void* data)
 SPECFOLD_API specfold_status specfold_event_when_submitted(const specfold_event* event,
                                                            specfold_event_callback callback,
                                                            void* data);
+/* When the command is seen to be running, or has ended. */
+SPECFOLD_API specfold_status specfold_event_when_started(const specfold_event* event,
+                                                         specfold_event_callback callback,
+                                                         void* data);
 /* When the command is complete or has failed. */
 SPECFOLD_API specfold_status specfold_event_when_ended(const specfold_event* event,
                                                        specfold_event_callback callback,

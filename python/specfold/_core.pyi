@@ -235,6 +235,8 @@ class Event:
         """Waits first. Needs a queue made with `profiling=True`."""
     def when_submitted(self, callback: Callable[[Event], object]) -> None:
         """Calls `callback(event)` on another thread, once the command is no longer queued."""
+    def when_started(self, callback: Callable[[Event], object]) -> None:
+        """Calls `callback(event)` on another thread, once the command is running or has ended."""
     def when_ended(self, callback: Callable[[Event], object]) -> None:
         """Calls `callback(event)` on another thread, once the command is complete or has failed."""
 

@@ -55,6 +55,12 @@ void bind_event(nb::module_& module) {
           },
           "callback"_a)
       .def(
+          "when_started",
+          [](const Event& self, nb::callable callback) {
+            without_gil([&, call = to_callback(std::move(callback))] { self.when_started(call); });
+          },
+          "callback"_a)
+      .def(
           "when_ended",
           [](const Event& self, nb::callable callback) {
             without_gil([&, call = to_callback(std::move(callback))] { self.when_ended(call); });

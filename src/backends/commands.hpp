@@ -62,6 +62,8 @@ public:
   /// Calls `listener` when the command has ended, on any thread. Listeners are quick, and do not
   /// call the back end.
   virtual void notify(std::function<void()> listener) = 0;
+  /// Likewise when the command has started, or at the latest when it has ended.
+  virtual void notify_start(std::function<void()> listener) { notify(std::move(listener)); }
 
   /// These two are for a command that has ended; `times` only if its queue is profiling.
   virtual std::exception_ptr failure() = 0;

@@ -53,13 +53,16 @@ TEST_P(Commands, CallBackOnceWithoutAWait) {
   const UserEvent user;
   const Event event = queue.fill(zeros(64), 1, 64, just(user));
   std::promise<EventStatus> submitted;
+  std::promise<EventStatus> started;
   std::promise<EventStatus> ended;
   std::promise<void> late;
   event.when_submitted([&](const Event& seen) { submitted.set_value(seen.status()); });
+  event.when_started([&](const Event& seen) { started.set_value(seen.status()); });
   event.when_ended([](const Event&) { throw std::runtime_error("ignored"); });
   event.when_ended([&](const Event& seen) { ended.set_value(seen.status()); });
   user.complete();
   EXPECT_NE(submitted.get_future().get(), EventStatus::queued);
+  EXPECT_GE(started.get_future().get(), EventStatus::running);
   EXPECT_EQ(ended.get_future().get(), EventStatus::complete);
   event.when_ended([&](const Event&) { late.set_value(); });
   late.get_future().wait();

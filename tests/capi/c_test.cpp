@@ -281,14 +281,17 @@ TEST_P(CApi, CommandsDependOnUserEventsAndHostTasks) {
   ok(specfold_queue_fill8(queue, data, 1, 1, nullptr));
 
   std::promise<specfold_event_status> ended;
+  std::promise<specfold_event_status> started;
   const auto tell = [](const specfold_event* event, void* promise) {
     specfold_event_status status{};
     specfold_event_get_status(event, &status);
     static_cast<decltype(ended)*>(promise)->set_value(status);
   };
+  ok(specfold_event_when_started(skipped, tell, &started));
   ok(specfold_event_when_ended(skipped, tell, &ended));
   EXPECT_REFUSED(specfold_user_event_complete(skipped), SPECFOLD_ERROR_INVALID, "not a user event");
   ok(specfold_user_event_complete(user));
+  EXPECT_EQ(started.get_future().get(), SPECFOLD_EVENT_FAILED);
   EXPECT_EQ(ended.get_future().get(), SPECFOLD_EVENT_FAILED);
   EXPECT_REFUSED(specfold_queue_wait(queue), SPECFOLD_ERROR_RUNTIME, "returned 7");
   EXPECT_THAT(read<char>(data), ElementsAre(1, 0));

@@ -3,6 +3,7 @@
 #include "fixture.hpp"
 
 #include <array>
+#include <atomic>
 #include <future>
 #include <numeric>
 
@@ -40,6 +41,38 @@ TEST_P(Commands, AReleasedQueueNeitherWaitsNorDropsItsWork) {
   EXPECT_OK(clSetUserEventStatus(gate, CL_COMPLETE));
   ended.get_future().wait();
   EXPECT_EQ(download(buffer), Ints{6});
+}
+
+TEST_P(Commands, ARunningCommandIsAnnouncedBeforeItEnds) {
+  if (!is_cpu) GTEST_SKIP() << "only the CPU shares atomics with the host";
+  // Each command goes on until its callback has come.
+  cl_kernel k = kernel("kernel void k(global atomic_int* told) { while (!atomic_load(told)) {} }",
+                       "-cl-std=CL3.0");
+  const auto native = [](void* told) { (*static_cast<std::atomic<int>**>(told))->wait(0); };
+  const auto tell = [](cl_event, cl_int status, void* told) {
+    EXPECT_EQ(status, CL_RUNNING);
+    *static_cast<std::atomic<int>*>(told) = 1;
+    static_cast<std::atomic<int>*>(told)->notify_one();
+  };
+  static std::array<std::atomic<int>, 4> flags;
+  for (std::size_t turn = 0; turn < flags.size(); ++turn) {
+    std::atomic<int>* told = &flags.at(turn);
+    *told = 0;
+    cl_event gate = user_event();
+    cl_event event = nullptr;
+    const bool is_held = turn % 2 == 0;
+    if (!is_held) EXPECT_OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    EXPECT_OK(clSetKernelArgSVMPointer(k, 0, told));
+    EXPECT_OK(turn < 2 ? clEnqueueNativeKernel(queue, native, static_cast<void*>(&told),
+                                               sizeof(void*), 0, nullptr, nullptr, 1, &gate, &event)
+                       : clEnqueueTask(queue, k, 1, &gate, &event));
+    EXPECT_OK(clSetEventCallback(keep(event, clReleaseEvent), CL_RUNNING, tell, told));
+    if (is_held) {
+      EXPECT_EQ(*told, 0);
+      EXPECT_OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    }
+    EXPECT_OK(clFinish(queue));
+  }
 }
 
 TEST_P(Commands, AFailedUserEventCallsOffItsDependants) {

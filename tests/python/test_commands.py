@@ -34,6 +34,14 @@ def test_host_tasks_and_callbacks_run_python(queue):
     assert seen == [12, "complete"]
 
 
+def test_a_start_is_announced_while_the_command_runs(queue):
+    seen, called = [], threading.Event()
+    task = queue.host_task(lambda: called.wait(60))
+    task.when_started(lambda event: (seen.append(event.status), called.set()))
+    task.wait()
+    assert seen == ["running"]
+
+
 @pytest.mark.parametrize("read", [sf.Queue.wait, lambda q: np.asarray(q.empty(1, kind="host"))])
 def test_a_host_tasks_exception_is_never_lost(queue, read):
     queue.host_task(lambda: 1 / 0)

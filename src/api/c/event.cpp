@@ -38,6 +38,11 @@ specfold_status specfold_event_when_submitted(const specfold_event* event,
   return guarded([&] { need(event, "event").when_submitted(to_callback(callback, data)); });
 }
 
+specfold_status specfold_event_when_started(const specfold_event* event,
+                                            specfold_event_callback callback, void* data) {
+  return guarded([&] { need(event, "event").when_started(to_callback(callback, data)); });
+}
+
 specfold_status specfold_event_when_ended(const specfold_event* event,
                                           specfold_event_callback callback, void* data) {
   return guarded([&] { need(event, "event").when_ended(to_callback(callback, data)); });

@@ -44,9 +44,10 @@ void set_event_callback(Event& event, cl_int status, EventCallback callback, voi
     const cl_int now = kept->status();
     callback(kept.handle(), now < 0 ? now : status, user_data);
   };
-  // Devices do not say when a command starts, but one that has ended is past that.
   if (status == CL_SUBMITTED)
     event.runtime.when_submitted(std::move(call));
+  else if (status == CL_RUNNING)
+    event.runtime.when_started(std::move(call));
   else
     event.runtime.when_ended(std::move(call));
 }

@@ -39,7 +39,12 @@ bool Command::wait(Timeout timeout) {
 
 void Command::notify(std::function<void()> listener) {
   if (known_ended()) return listener();
-  Scheduler::current().notify(*this, std::move(listener));
+  Scheduler::current().notify(*this, Scheduler::Moment::end, std::move(listener));
+}
+
+void Command::notify_start(std::function<void()> listener) {
+  if (known_ended()) return listener();
+  Scheduler::current().notify(*this, Scheduler::Moment::start, std::move(listener));
 }
 
 std::exception_ptr Command::failure() {
@@ -158,9 +163,11 @@ void Scheduler::enqueue(Stream& stream, std::shared_ptr<Command> command) {
   unlock_and_notify(lock);
 }
 
-void Scheduler::notify(Command& command, std::function<void()> listener) {
+void Scheduler::notify(Command& command, Moment moment, std::function<void()> listener) {
   Lock lock(lock_);
-  (command.is_done() ? news_.listeners : command.listeners_).push_back(std::move(listener));
+  auto& listeners = moment == Moment::start ? command.start_listeners_ : command.listeners_;
+  listeners.push_back(std::move(listener));
+  if (command.is_done() || (moment == Moment::start && command.started())) announce(listeners);
   // Whoever listens is not coming to help.
   if (!open_.empty() && !seat_zero_taken_) stand_in_needed_ = news_.for_stand_in = true;
   unlock_and_notify(lock);
@@ -202,11 +209,17 @@ void Scheduler::complete_first(Stream& stream) {
     command.times_.ended = host_time();
     if (command.times_.started == 0) command.times_.started = command.times_.ended;
   }
-  std::ranges::move(std::exchange(command.listeners_, {}), std::back_inserter(news_.listeners));
+  announce(command.start_listeners_);
+  announce(command.listeners_);
   command.done_.store(true, std::memory_order_release);
   stream.commands.pop_front();
   --stream.unfinished;
   news_.progress = true;
+}
+
+void Scheduler::announce(std::vector<std::function<void()>>& listeners) {
+  std::ranges::move(listeners, std::back_inserter(news_.listeners));
+  listeners.clear();
 }
 
 void Scheduler::resume_blocked() {
@@ -224,6 +237,7 @@ void Scheduler::work(Stream& stream, unsigned seat, Lock& lock) {
   Command& command = *stream.commands.front();
   const bool first = stream.joined++ == 0;
   command.started_.store(true, std::memory_order_relaxed);
+  announce(command.start_listeners_);
   if (stream.joined == stream.width) std::erase(open_, &stream);
   ++stream.working;
   seat_zero_taken_ |= seat == 0;

@@ -20,6 +20,7 @@ public:
   bool known_ended() const noexcept final { return is_done() || is_inherited(); }
   bool started() final { return started_.load(std::memory_order_relaxed); }
   void notify(std::function<void()> listener) final;
+  void notify_start(std::function<void()> listener) final;
   std::exception_ptr failure() final;
   EventTimes times() final { return times_; }
 
@@ -49,6 +50,7 @@ private:
 
   std::atomic<bool> started_;
   std::atomic<bool> done_;
+  std::vector<std::function<void()>> start_listeners_;
   std::vector<std::function<void()>> listeners_;
   std::exception_ptr failure_;
   EventTimes times_;
@@ -99,7 +101,8 @@ public:
   void enqueue(Stream& stream, std::shared_ptr<Command> command);
   /// False when the time ran out.
   bool wait(const Command& command, Timeout timeout);
-  void notify(Command& command, std::function<void()> listener);
+  enum class Moment : std::uint8_t { start, end };
+  void notify(Command& command, Moment moment, std::function<void()> listener);
 
 private:
   friend Stream;
@@ -115,6 +118,7 @@ private:
   void advance(Stream& stream);
   void open(Stream& stream, Command& command);
   void complete_first(Stream& stream);
+  void announce(std::vector<std::function<void()>>& listeners);
   void resume_blocked();
   void work(Stream& stream, unsigned seat, Lock& lock);
   bool may_help(const Command& awaited, Clock::time_point deadline) const;

@@ -10,6 +10,13 @@ void CudaEvent::notify(std::function<void()> listener) {
   gpu.watcher.watch(timeline);
 }
 
+void CudaEvent::notify_start(std::function<void()> listener) {
+  if (known_ended() || started()) return listener();
+  single_out();
+  timeline->listen(serial - 1, std::move(listener));
+  gpu.watcher.watch(timeline);
+}
+
 std::exception_ptr CudaEvent::failure() try {
   if (std::exception_ptr fault = timeline->fault(serial)) return fault;
   if (verdict) verdict();

@@ -16,6 +16,7 @@ struct CudaEvent final : Event {
   bool known_ended() const noexcept override { return timeline->known_ended(serial); }
   bool started() override { return timeline->has_reached(serial); }
   void notify(std::function<void()> listener) override;
+  void notify_start(std::function<void()> listener) override;
   std::exception_ptr failure() override;
   EventTimes times() override;
   void single_out() override;

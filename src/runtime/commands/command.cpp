@@ -85,15 +85,24 @@ void Command::when_submitted(Workers& workers, Job job) {
       [&workers, job = std::move(job)]() mutable { workers.post(std::move(job)); });
 }
 
+void Command::when_started(Workers& workers, Job job) {
+  when(&backend::Event::notify_start, workers, std::move(job));
+}
+
 void Command::when_ended(Workers& workers, Job job) {
+  when(&backend::Event::notify, workers, std::move(job));
+}
+
+void Command::when(Notify notify, Workers& workers, Job job) {
   if (!is_submitted()) {
-    return when_submitted(Workers::dispatcher(),
-                          [self = shared_from_this(), &workers, job = std::move(job)]() mutable {
-                            self->when_ended(workers, std::move(job));
-                          });
+    auto again = [self = shared_from_this(), notify, &workers, job = std::move(job)]() mutable {
+      self->when(notify, workers, std::move(job));
+    };
+    return when_submitted(Workers::dispatcher(), std::move(again));
   }
   if (known_ended()) return workers.post(std::move(job));
-  event_->notify([&workers, job = std::move(job)]() mutable { workers.post(std::move(job)); });
+  std::invoke(notify, event_,
+              [&workers, job = std::move(job)]() mutable { workers.post(std::move(job)); });
 }
 
 std::exception_ptr first_failure(std::span<const CommandPtr> commands) {

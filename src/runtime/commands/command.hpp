@@ -47,6 +47,7 @@ public:
 
   /// `job` runs on one of `workers`.
   void when_submitted(Workers& workers, Job job);
+  void when_started(Workers& workers, Job job);
   void when_ended(Workers& workers, Job job);
 
   /// The list that keeps alive what the command uses, and its place there. Set before submission.
@@ -60,6 +61,9 @@ private:
     HostEvent stage;
     Dependencies dependencies;
   };
+
+  using Notify = void (backend::Event::*)(std::function<void()>);
+  void when(Notify notify, Workers& workers, Job job);
 
   const std::unique_ptr<Queued> queued_;
   backend::EventPtr event_;

@@ -59,6 +59,13 @@ void Event::when_submitted(Callback callback) const {
   impl_->when_submitted(Workers::callbacks(), std::move(job));
 }
 
+void Event::when_started(Callback callback) const {
+  runtime::Job job = to_job(*this, std::move(callback));
+  if (!impl_) return Workers::callbacks().post(std::move(job));
+  check_usable(*impl_);
+  impl_->when_started(Workers::callbacks(), std::move(job));
+}
+
 void Event::when_ended(Callback callback) const {
   runtime::Job job = to_job(*this, std::move(callback));
   if (!impl_) return Workers::callbacks().post(std::move(job));

@@ -18,7 +18,12 @@ const HostEvent* HostEvent::of_running_task() { return running_task; }
 
 void HostEvent::run(const std::function<void()>& task) {
   times_.started = host_time();
+  std::unique_lock lock(mutex_);
   started_ = true;
+  const auto listeners = std::exchange(start_listeners_, {});
+  lock.unlock();
+  for (const auto& listener : listeners) listener();
+
   running_task = this;
   std::exception_ptr failure;
   try {
@@ -37,9 +42,11 @@ bool HostEvent::end(std::exception_ptr failure) {
   failure_ = std::move(failure);
   times_.ended = host_time();
   ended_ = true;
+  const auto start_listeners = std::exchange(start_listeners_, {});
   const auto listeners = std::exchange(listeners_, {});
   changed_.notify_all();
   lock.unlock();
+  for (const auto& listener : start_listeners) listener();
   for (const auto& listener : listeners) listener();
   return true;
 }
@@ -57,6 +64,14 @@ void HostEvent::notify(std::function<void()> listener) {
   if (!known_ended()) {
     const std::scoped_lock lock(mutex_);
     if (!ended_) return listeners_.push_back(std::move(listener));
+  }
+  listener();
+}
+
+void HostEvent::notify_start(std::function<void()> listener) {
+  if (!known_ended()) {
+    const std::scoped_lock lock(mutex_);
+    if (!started_ && !ended_) return start_listeners_.push_back(std::move(listener));
   }
   listener();
 }

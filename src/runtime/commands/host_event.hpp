@@ -28,6 +28,7 @@ public:
   bool known_ended() const noexcept override { return ended_ || is_inherited(); }
   bool started() override { return started_; }
   void notify(std::function<void()> listener) override;
+  void notify_start(std::function<void()> listener) override;
   std::exception_ptr failure() override;
   EventTimes times() override { return times_; }
 
@@ -41,6 +42,7 @@ private:
 
   std::mutex mutex_;
   std::condition_variable changed_;
+  std::vector<std::function<void()>> start_listeners_;
   std::vector<std::function<void()>> listeners_;
   std::exception_ptr failure_;
   EventTimes times_;
