@@ -41,3 +41,10 @@ set_target_properties(specfold PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DI
 
 add_subdirectory(api/dpctl)
 add_subdirectory(api/opencl)
+
+# For the libraries that are never unloaded.
+add_library(specfold_lasting_statics OBJECT support/lasting_statics.cpp)
+target_link_options(specfold_lasting_statics INTERFACE LINKER:--wrap=__cxa_atexit,--wrap=atexit)
+foreach(library specfold specfold_clang specfold_opencl)
+  target_link_libraries(${library} PRIVATE specfold_lasting_statics)
+endforeach()

@@ -28,6 +28,13 @@ specfold_test(opencl "specfold;${OPENCL_LOADER};${CMAKE_DL_LIBS}"
   opencl/commands_test.cpp opencl/objects_test.cpp opencl/programs_test.cpp)
 add_dependencies(opencl_test specfold_opencl)
 
+add_executable(busy_host opencl/busy_host.c)
+target_link_libraries(busy_host PRIVATE ${OPENCL_LOADER} Threads::Threads)
+add_dependencies(busy_host specfold_opencl)
+add_test(NAME busy_host COMMAND busy_host)
+set_tests_properties(busy_host PROPERTIES TIMEOUT 300
+  ENVIRONMENT "OCL_ICD_VENDORS=$<TARGET_FILE:specfold_opencl>;SPECFOLD_CACHE=off")
+
 add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/check_native.sh ${PROJECT_BINARY_DIR})
 
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
