@@ -14,7 +14,7 @@ git ls-files -z -- . ':!src' | xargs -0 cp --parents -t "$pack"
 cp -r python/specfold/* "$build"/python/specfold/_core*.so "$pack/build/python/specfold"
 ln -s ../../bin "$pack/build/python/specfold/bin"
 cp -P "$build"/lib/*specfold*.so* "$pack/build/lib"
-cp "$build"/bin/{specfold,api_test,opencl_test} "$pack/build/bin"
+cp "$build"/bin/{specfold,api_test,opencl_test,bench_opencl_calls} "$pack/build/bin"
 cp -r "$build/libexec" "$pack/build"
 ln -s ../../libexec/specfold "$pack/build/python/specfold/libexec"
 
