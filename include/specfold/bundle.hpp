@@ -44,6 +44,12 @@ struct BuildOptions {
   /// Faults that fail a launch with `errc::kernel`, beside those that `SPECFOLD_CHECK` names.
   /// `all` is all that the device can find.
   Checks checks = Checks::none;
+  /// The caller acts as a SYCL runtime, and points each `device_global` without
+  /// `device_image_scope` at its storage. Otherwise kernels that use one are refused.
+  bool sets_device_globals = false;
+  /// As `check`, but only for one kernel that uses each name which the program leaves undefined.
+  /// That finds what failed to link, at little cost however many kernels there are.
+  bool check_imports = false;
 };
 
 /// Kernels for one device, with their constants frozen. Safe to share between threads.
@@ -61,6 +67,9 @@ public:
   std::string hints(std::string_view kernel) const;
   /// What the writable program-scope variables take of the device's memory.
   std::size_t variable_bytes() const;
+  /// The device's bytes of a writable program-scope variable, by its exported name or that of its
+  /// `HostAccessINTEL`. Throws `errc::invalid` if there is none.
+  Memory variable(std::string_view name) const;
 
   bool contains_specialization_constants() const;
   bool native_specialization_constant() const;

@@ -2,6 +2,7 @@
 
 #include "specfold/device.hpp"
 
+#include <any>
 #include <optional>
 #include <span>
 
@@ -57,8 +58,17 @@ public:
   /// For interfaces of bare pointers: keeps the allocation alive, with no handle, until `free`.
   /// Returns its start. Throws `errc::invalid` for borrowed memory.
   void* detach() const;
-  /// Takes what `detach` gave. `find` forgets it at once, but handles and commands keep the bytes.
+  /// A new allocation that is detached already. No other starts where it ends, so `find` cannot
+  /// take a pointer past its last byte for a neighbour's.
+  static void* allocate_bare(const Device& device, std::size_t bytes, MemoryKind kind,
+                             std::size_t alignment, std::any label = {});
+  /// Takes the start of a detached allocation. `find` forgets it at once, but handles and commands
+  /// keep the bytes.
   static void free(const void* start);
+  /// As `free`, for bytes that kernels may reach through stored pointers: waits for the commands of
+  /// every queue that reaches them. It does not wait for user events, but the bytes outlast the
+  /// commands that do.
+  static void free_after_commands(const void* start);
 
   /// Says that another library may queue work on these bytes. Once freed, they are not used again
   /// until the device has finished that work.
@@ -69,6 +79,8 @@ public:
   MemoryKind kind() const noexcept;
   MemoryAccess access() const noexcept;
   const Device& device() const noexcept;
+  /// What `allocate_bare` was given; empty for any other memory.
+  const std::any& label() const noexcept;
 
   /// The `bytes` bytes that start `offset` bytes in.
   Memory slice(std::size_t offset, std::size_t bytes) const;

@@ -18,6 +18,8 @@ struct Local {
 /// An address whose extent is unknown. The caller keeps what it points to alive.
 struct Pointer {
   const void* address = nullptr;
+  /// The kernel may leave it unused, so a launch takes it even if the device cannot reach it.
+  bool may_be_unreachable = false;
 };
 
 /// A kernel argument or the value of a constant. It is converted to the type that the module

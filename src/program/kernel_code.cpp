@@ -1,6 +1,7 @@
 #include "program/kernel_code.hpp"
 
 #include "spirv/amend.hpp"
+#include "spirv/demands.hpp"
 #include "spirv/pieces.hpp"
 #include "spirv/variables.hpp"
 #include "support/fail.hpp"
@@ -23,6 +24,8 @@ spirv::Module freeze_kernel(const KernelSource& source, bool has_variables) {
   if (source.is_for_pieces) frozen = spirv::for_pieces(frozen);
   const spirv::Module& unit = source.unit->code();
   const spirv::EntryPoint& kernel = unit.entry_points()[source.index];
+  if (has_variables && !source.options.sets_device_globals)
+    spirv::check_device_globals(unit, spirv::find_reach(unit, kernel));
   if (has_variables) frozen = spirv::ProgramVariables(unit, source.values).bind(kernel, frozen);
 
   using spv::ExecutionMode::Finalizer, spv::ExecutionMode::Initializer;

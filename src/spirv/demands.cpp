@@ -249,10 +249,14 @@ void check_demands(const Module& module, const EntryPoint& kernel, const Reach& 
     if (instruction.result != 0) check_decorations(module, types, instruction);
     if (instruction.opcode >= OpLoad && instruction.opcode <= OpCopyMemorySized)
       check_memory_operands(instruction);
-    if (instruction.opcode == OpVariable &&
-        instruction.operand(0) == static_cast<Word>(spv::StorageClass::CrossWorkgroup))
-      check_device_global(module, instruction);
   });
+}
+
+void check_device_globals(const Module& module, const Reach& reach) {
+  for (const Instruction* global : reach.globals)
+    if (global->opcode == OpVariable &&
+        global->operand(0) == static_cast<Word>(spv::StorageClass::CrossWorkgroup))
+      check_device_global(module, *global);
 }
 
 } // namespace specfold::spirv

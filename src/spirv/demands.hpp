@@ -11,6 +11,9 @@ namespace specfold::spirv {
 /// execution mode, decoration or memory operand of `kernel` that is refused.
 void check_demands(const Module& module, const EntryPoint& kernel, const Reach& reach);
 
+/// Throws likewise for a `device_global` that only a SYCL runtime can give its storage.
+void check_device_globals(const Module& module, const Reach& reach);
+
 /// A hint, a promise by the author, or a request for what every kernel gets.
 bool changes_no_result(spv::ExecutionMode mode);
 bool changes_no_result(spv::Decoration decoration);

@@ -1,6 +1,7 @@
 #include "spirv/variables.hpp"
 
 #include "spirv/bind_variables.hpp"
+#include "spirv/demands.hpp"
 #include "spirv/grammar.hpp"
 #include "spirv/limits.hpp"
 #include "spirv/reach.hpp"
@@ -65,8 +66,10 @@ public:
     for (const Id original : original_ids) {
       const Id variable = renumbered.at(original);
       size = round_up(size, alignment_of(variable));
-      block_.offsets_[original] = offsets_[variable] = size;
-      size += types_.size(pointee_of(module_, variable));
+      offsets_[variable] = size;
+      const std::uint64_t bytes = types_.size(pointee_of(module_, variable));
+      block_.extents_[original] = {size, bytes};
+      size += bytes;
       if (size > limits::variable_bytes)
         fail(errc::build, "the program-scope variables take over {} bytes, the limit",
              limits::variable_bytes);
@@ -222,6 +225,20 @@ std::vector<Id> block_variables(const Module& module) {
   return variables;
 }
 
+Id find_variable(const Module& module, std::string_view name) {
+  Id exported = 0;
+  for (const Instruction& global : module.globals()) {
+    if (name.empty() || !is_data_variable(module, global)) continue;
+    if (host_name(module, global.result) == name) return global.result;
+    const Decoration* linkage =
+        module.find_decoration(global.result, spv::Decoration::LinkageAttributes);
+    if (linkage != nullptr &&
+        Instruction{.opcode = linkage->form, .operands = linkage->operands}.string(0) == name)
+      exported = global.result;
+  }
+  return exported;
+}
+
 ProgramVariables::ProgramVariables(Module module, const SpecValues& values)
     : module_(std::move(module)) {
   const std::vector<Id> variables = block_variables(module_);
@@ -244,8 +261,8 @@ Bytes ProgramVariables::initial_bytes(std::uint64_t address) const {
 Module ProgramVariables::bind(const EntryPoint& kernel, const Module& frozen) const {
   std::map<Id, std::uint64_t> offsets;
   for (const auto [original, id] : renumbered_variables(find_reach(module_, kernel), frozen))
-    if (const auto found = offsets_.find(original); found != offsets_.end())
-      offsets.emplace(id, found->second);
+    if (const auto found = extents_.find(original); found != extents_.end())
+      offsets.emplace(id, found->second.offset);
   return bind_variables(frozen, offsets);
 }
 

@@ -56,6 +56,13 @@ inline std::vector<cl_device_id> all_devices() {
   return devices;
 }
 
+/// An extension's entry point, which the loader does not export.
+template <class Function> Function entry_point(const char* name) {
+  cl_platform_id platform = nullptr;
+  clGetPlatformIDs(1, &platform, nullptr);
+  return reinterpret_cast<Function>(clGetExtensionFunctionAddressForPlatform(platform, name));
+}
+
 class DriverTest : public testing::TestWithParam<cl_device_id> {
 protected:
   ~DriverTest() override {

@@ -127,7 +127,9 @@ TEST_P(Objects, AbsentFeaturesSaySo) {
 }
 
 TEST_P(Objects, ExtensionsAndFeaturesAreThoseThatTheCompilerDefines) {
-  const std::set<std::string> without_macro{"cl_khr_create_command_queue",
+  const std::set<std::string> without_macro{"cl_intel_global_variable_access",
+                                            "cl_intel_unified_shared_memory",
+                                            "cl_khr_create_command_queue",
                                             "cl_khr_expect_assume",
                                             "cl_khr_extended_versioning",
                                             "cl_khr_icd",

@@ -3,7 +3,8 @@ add_library(specfold_opencl MODULE
   absent.cpp arguments.cpp binary.cpp buffer.cpp build.cpp command.cpp context.cpp device.cpp
   device_info.cpp error.cpp event.cpp extensions.cpp icd.cpp kernel.cpp kernel_info.cpp launch.cpp
   mapping.cpp object.cpp options.cpp partition.cpp platform.cpp program.cpp queue.cpp svm.cpp
-  transfer.cpp)
+  transfer.cpp
+  usm.cpp variables.cpp)
 target_include_directories(specfold_opencl PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(specfold_opencl PRIVATE specfold fmt::fmt Threads::Threads)
 target_compile_definitions(specfold_opencl PRIVATE SPECFOLD_VERSION="${PROJECT_VERSION}")

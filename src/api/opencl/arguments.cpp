@@ -31,7 +31,7 @@ void bind_argument(const Argument& argument, std::size_t index, Value& bound) {
   bound = *value;
   // A kernel is compiled better for an allocation whose bounds are known.
   if (const auto* pointer = std::get_if<Pointer>(&value->held()))
-    if (const std::optional<Memory> allocation = find_svm(pointer->address))
+    if (const std::optional<Memory> allocation = Memory::find(pointer->address))
       bound = rest_of(*allocation, pointer->address);
 }
 
@@ -76,27 +76,37 @@ void set_argument(Kernel& kernel, cl_uint index, size_t size, const void* value)
 }
 
 void set_svm_argument(Kernel& kernel, cl_uint index, const void* address) {
-  require(takes_memory(kernel.parameter(index)), CL_INVALID_ARG_VALUE,
-          "parameter {} is not a global or constant pointer", index);
-  kernel.arguments[index] = Value(Pointer{address});
+  set_pointer_argument(kernel, index, {address});
 }
 
-/// A kernel reaches all shared virtual memory without being told, so there is only checking to do.
+/// A kernel reaches all shared memory without being told, and launch facts go by whether its code
+/// follows stored pointers. So there is only checking to do.
 void set_execution_info(Kernel& kernel, cl_kernel_exec_info name, size_t size, const void* value) {
-  if (name == CL_KERNEL_EXEC_INFO_SVM_PTRS) {
-    require(size % sizeof(void*) == 0 && (value != nullptr || size == 0), CL_INVALID_VALUE,
-            "the value is not a list of pointers");
-    return;
+  switch (name) {
+  case CL_KERNEL_EXEC_INFO_SVM_PTRS:
+  case CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL:
+    return require(size % sizeof(void*) == 0 && (value != nullptr || size == 0), CL_INVALID_VALUE,
+                   "the value is not a list of pointers");
+  case CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM:
+  case CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL:
+  case CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL:
+  case CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL: break;
+  default: refuse(CL_INVALID_VALUE, "the setting {:#x} is unknown", name);
   }
-  require(name == CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM, CL_INVALID_VALUE,
-          "the setting {:#x} is unknown", name);
   require(size == sizeof(cl_bool) && value != nullptr, CL_INVALID_VALUE, "the value is no cl_bool");
+  if (name != CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM) return;
   require(*static_cast<const cl_bool*>(value) == CL_FALSE ||
               std::ranges::any_of(kernel.program->devices, &Device::is_host),
           CL_INVALID_OPERATION, "no device of the kernel reaches all of the host's memory");
 }
 
 } // namespace
+
+void set_pointer_argument(Kernel& kernel, cl_uint index, Pointer pointer) {
+  require(takes_memory(kernel.parameter(index)), CL_INVALID_ARG_VALUE,
+          "parameter {} is not a global or constant pointer", index);
+  kernel.arguments[index] = Value(pointer);
+}
 
 BoundArguments::BoundArguments(std::span<const Argument> arguments) : count_(arguments.size()) {
   if (std::vector<Value>* spare = spare_values()) values_.swap(*spare);

@@ -8,7 +8,7 @@
 
 namespace specfold::icd {
 
-/// Nothing yet, a buffer, or anything else. A `Pointer` is into shared virtual memory.
+/// Nothing yet, a buffer, or anything else. A `Pointer` is looked up at the launch.
 using Argument = std::variant<std::monostate, std::weak_ptr<const Memory>, Value>;
 
 /// A kernel's arguments as the runtime takes them, for the length of one call. Its storage passes

@@ -59,9 +59,9 @@ std::optional<Refusal> run_step(Program& program, const Indices& indices, const 
       const Binary code =
           with_code(errc::invalid, step.wrong_options, [&] { return code_for(index); });
       if (code.type == CL_PROGRAM_BINARY_TYPE_EXECUTABLE)
-        build.executable =
-            code.bundle.build(program.devices[index]->runtime,
-                              {.check = true, .non_uniform_groups = !code.is_uniform});
+        build.executable = code.bundle.build(
+            program.devices[index]->runtime,
+            {.check = true, .non_uniform_groups = !code.is_uniform, .sets_device_globals = true});
       build.log = build.executable ? build.executable->log() : code.bundle.log();
       build.binary = code;
       build.status = CL_BUILD_SUCCESS;

@@ -115,6 +115,23 @@ Facts memory_facts(const Device& device) {
   };
 }
 
+Facts usm_facts(const Device& device) {
+  constexpr cl_bitfield alone =
+      CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL | CL_UNIFIED_SHARED_MEMORY_ATOMIC_ACCESS_INTEL;
+  constexpr cl_bitfield with_others = CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL |
+                                      CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ATOMIC_ACCESS_INTEL;
+  const DeviceAbilities& abilities = device.info().abilities;
+  const cl_bitfield access = device.is_host() ? alone | with_others : alone;
+  const auto only_if = [&](bool is_there) { return is_there ? access : 0; };
+  return {
+      {CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL, access},
+      {CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL, only_if(abilities.has_host_memory)},
+      {CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL, only_if(abilities.has_shared_memory)},
+      {CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL, only_if(abilities.has_shared_memory)},
+      {CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL, only_if(device.is_host())},
+  };
+}
+
 Facts arithmetic_facts(const Device& /*device*/) {
   constexpr cl_device_fp_config ieee = CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
   // OpenCL C rounds these ways only as it converts or stores, which every device does.
@@ -204,7 +221,7 @@ Facts absent_facts(const Device& /*device*/) {
 
 Facts describe(const Device& device) {
   Facts facts;
-  for (const auto topic : {identity_facts, compiler_facts, execution_facts, memory_facts,
+  for (const auto topic : {identity_facts, compiler_facts, execution_facts, memory_facts, usm_facts,
                            arithmetic_facts, atomic_facts, partition_facts, absent_facts})
     std::ranges::move(topic(device), std::back_inserter(facts));
   return facts;

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <tuple>
 #include <type_traits>
+#include <vector>
 
 namespace specfold::icd {
 
@@ -31,6 +32,13 @@ void serve_programs(cl_icd_dispatch& table);
 void serve_queues(cl_icd_dispatch& table);
 void serve_svm(cl_icd_dispatch& table);
 void serve_transfers(cl_icd_dispatch& table);
+
+/// An entry point that the table has no place for, and that applications ask for by name.
+using NamedFunction = std::pair<std::string_view, void*>;
+using NamedFunctions = std::vector<NamedFunction>;
+
+NamedFunctions usm_functions();
+NamedFunctions variable_functions();
 
 /// A string as a template argument.
 template <std::size_t length> struct Text {
@@ -105,5 +113,8 @@ struct Entry<name, function> {
 };
 
 #define SERVE(entry_point, function) table.entry_point = Entry<#entry_point, function>::call
+#define BY_NAME(entry_point, function)                                                             \
+  NamedFunction(#entry_point,                                                                      \
+                reinterpret_cast<void*>(entry_point##_fn{Entry<#entry_point, function>::call}))
 
 } // namespace specfold::icd

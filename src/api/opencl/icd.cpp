@@ -2,23 +2,26 @@
 
 #include "api/opencl/entry.hpp"
 
-#include <array>
-
 namespace specfold::icd {
 namespace {
 
-void* CL_API_CALL extension_function(const char* name) {
+/// Those of the table that are also asked for by name.
+NamedFunctions core_functions() {
   const cl_icd_dispatch& table = dispatch_table();
   const auto address = [](auto* function) { return reinterpret_cast<void*>(function); };
-  const auto functions = std::to_array<std::pair<std::string_view, void*>>({
+  return {
       {"clIcdGetPlatformIDsKHR", address(table.clGetPlatformIDs)},
       {"clGetPlatformInfo", address(table.clGetPlatformInfo)}, // ocl-icd asks for it here.
       {"clCreateCommandQueueWithPropertiesKHR", address(table.clCreateCommandQueueWithProperties)},
       {"clCreateProgramWithILKHR", address(table.clCreateProgramWithIL)},
       {"clGetKernelSubGroupInfoKHR", address(table.clGetKernelSubGroupInfoKHR)},
-  });
-  for (const auto& [known, function] : functions)
-    if (name != nullptr && known == name) return function;
+  };
+}
+
+void* CL_API_CALL extension_function(const char* name) {
+  for (const auto functions : {core_functions, usm_functions, variable_functions})
+    for (const auto& [known, function] : functions())
+      if (name != nullptr && known == name) return function;
   return nullptr;
 }
 

@@ -30,4 +30,6 @@ public:
   std::vector<Argument> arguments;
 };
 
+void set_pointer_argument(Kernel& kernel, cl_uint index, Pointer pointer);
+
 } // namespace specfold::icd

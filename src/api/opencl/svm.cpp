@@ -5,6 +5,8 @@
 #include "api/opencl/transfer.hpp"
 
 #include <bit>
+#include <cstdlib>
+#include <utility>
 
 namespace specfold::icd {
 namespace {
@@ -27,20 +29,12 @@ void* svm_allocate(Context& context, cl_svm_mem_flags flags, size_t size, cl_uin
   check_svm_flags(context, flags);
   require(size != 0 && size <= context.max_allocation(), CL_INVALID_BUFFER_SIZE,
           "an allocation has from 1 to {} bytes, not {}", context.max_allocation(), size);
-  return Memory(context.home().runtime, size, MemoryKind::shared,
-                alignment != 0 ? alignment : Device::base_alignment)
-      .detach();
+  return Memory::allocate_bare(context.home().runtime, size, MemoryKind::shared,
+                               alignment != 0 ? alignment : Device::base_alignment);
 }
 
 void svm_free(Context& /*context*/, void* start) {
   if (start != nullptr) Memory::free(start);
-}
-
-/// Bytes of an allocation, or else of the host's ordinary memory.
-Memory svm_bytes(const void* address, std::size_t size, std::string_view name) {
-  if (const std::optional<Memory> allocation = find_svm(not_null(address, name)))
-    return rest_of(*allocation, address).slice(0, size);
-  return Memory::wrap(specfold::Device("cpu"), const_cast<void*>(address), size);
 }
 
 void enqueue_svm_free(Queue& queue, cl_uint pointer_count, void** pointers, FreeCallback callback,
@@ -57,22 +51,14 @@ void enqueue_svm_free(Queue& queue, cl_uint pointer_count, void** pointers, Free
 
 void svm_copy(Queue& queue, cl_bool blocking, void* target, const void* source, size_t size,
               cl_uint count, const cl_event* after, cl_event* event) {
-  const Command command(queue, CL_COMMAND_SVM_MEMCPY, count, after, event);
-  if (size == 0) return command.issue_nothing(blocking);
-  const Memory to = svm_bytes(target, size, "dst_ptr");
-  const Memory from = svm_bytes(source, size, "src_ptr");
-  command.issue(with_code(errc::invalid, CL_MEM_COPY_OVERLAP,
-                          [&] { return queue.runtime.copy(to, from, command.after()); }),
-                blocking);
+  copy_between_pointers(queue, {queue, CL_COMMAND_SVM_MEMCPY, count, after, event}, blocking,
+                        target, source, size);
 }
 
 void svm_fill(Queue& queue, void* start, const void* pattern, size_t pattern_size, size_t size,
               cl_uint count, const cl_event* after, cl_event* event) {
-  const Command command(queue, CL_COMMAND_SVM_MEMFILL, count, after, event);
-  if (size == 0) return command.issue_nothing();
-  command.issue(fill(queue, svm_bytes(start, size, "svm_ptr"),
-                     reinterpret_cast<std::uintptr_t>(start), pattern, pattern_size,
-                     command.after()));
+  fill_at_pointer(queue, {queue, CL_COMMAND_SVM_MEMFILL, count, after, event}, start, pattern,
+                  pattern_size, size);
 }
 
 // The memory moves to whichever side uses it, so the next three only keep their place.
@@ -80,7 +66,7 @@ void svm_fill(Queue& queue, void* start, const void* pattern, size_t pattern_siz
 void svm_map(Queue& queue, cl_bool blocking, cl_map_flags flags, void* start, size_t size,
              cl_uint count, const cl_event* after, cl_event* event) {
   check_map_flags(flags);
-  require(svm_bytes(start, size, "svm_ptr").size() != 0, CL_INVALID_VALUE, "the region is empty");
+  require(bytes_at(start, size, "svm_ptr").size() != 0, CL_INVALID_VALUE, "the region is empty");
   Command(queue, CL_COMMAND_SVM_MAP, count, after, event).issue_nothing(blocking);
 }
 
@@ -93,7 +79,7 @@ void svm_migrate(Queue& queue, cl_uint pointer_count, const void** pointers, con
                  cl_mem_migration_flags flags, cl_uint count, const cl_event* after,
                  cl_event* event) {
   for (const void* start : required_list(pointers, pointer_count, "svm_pointers"))
-    svm_bytes(start, sizes != nullptr ? *sizes++ : 0, "svm_pointers[i]");
+    bytes_at(start, sizes != nullptr ? *sizes++ : 0, "svm_pointers[i]");
   check_migration_flags(flags);
   Command(queue, CL_COMMAND_SVM_MIGRATE_MEM, count, after, event).issue_nothing();
 }
@@ -109,6 +95,31 @@ Memory rest_of(const Memory& allocation, const void* address) {
   const std::size_t offset =
       static_cast<const std::byte*>(address) - static_cast<const std::byte*>(allocation.data());
   return allocation.slice(offset, allocation.size() - offset);
+}
+
+Memory bytes_at(const void* address, std::size_t size, std::string_view name) {
+  if (const std::optional<Memory> allocation = Memory::find(not_null(address, name)))
+    return rest_of(*allocation, address).slice(0, size);
+  return Memory::wrap(specfold::Device("cpu"), const_cast<void*>(address), size);
+}
+
+void copy_between_pointers(Queue& queue, const Command& command, cl_bool blocking, void* target,
+                           const void* source, std::size_t size) {
+  if (size == 0) return command.issue_nothing(blocking);
+  const Memory to = bytes_at(target, size, "dst_ptr");
+  const Memory from = bytes_at(source, size, "src_ptr");
+  const auto distance = static_cast<std::byte*>(target) - static_cast<const std::byte*>(source);
+  require(std::cmp_greater_equal(std::abs(distance), size), CL_MEM_COPY_OVERLAP,
+          "the source and the destination overlap");
+  command.issue(queue.runtime.copy(to, from, command.after()), blocking);
+}
+
+void fill_at_pointer(Queue& queue, const Command& command, void* start, const void* pattern,
+                     std::size_t pattern_size, std::size_t size) {
+  if (size == 0) return command.issue_nothing();
+  command.issue(fill(queue, bytes_at(start, size, "dst_ptr"),
+                     reinterpret_cast<std::uintptr_t>(start), pattern, pattern_size,
+                     command.after()));
 }
 
 void serve_svm(cl_icd_dispatch& table) {

@@ -24,6 +24,13 @@ void keep_for_ever(std::shared_ptr<Schedule> schedule) {
   kept.push_back(std::move(schedule));
 }
 
+std::vector<std::weak_ptr<Schedule>> all_schedules() {
+  const std::scoped_lock lock(schedules.mutex);
+  std::vector<std::weak_ptr<Schedule>> all = schedules.open;
+  all.insert(all.end(), schedules.orphans.begin(), schedules.orphans.end());
+  return all;
+}
+
 } // namespace
 
 std::shared_ptr<Schedule> Schedule::open(const Device& device, const QueueOptions& options) {
@@ -77,17 +84,34 @@ void Schedule::tidy() {
   schedules.has_orphans = !schedules.orphans.empty();
 }
 
+/// Waits for the commands so far, but for those that wait for the caller, which it gives back.
+Commands Schedule::drain() {
+  Commands stuck;
+  for (const CommandPtr& last : unfinished()) {
+    if (waits_for_caller({last}))
+      stuck.push_back(last);
+    else
+      last->wait(Deadline::never());
+  }
+  is_done();
+  return stuck;
+}
+
 void Schedule::drain_all(const Device& device) {
-  std::unique_lock lock(schedules.mutex);
-  std::vector<std::weak_ptr<Schedule>> all = schedules.open;
-  all.insert(all.end(), schedules.orphans.begin(), schedules.orphans.end());
-  lock.unlock();
-  for (const auto& weak : all) {
+  for (const auto& weak : all_schedules())
+    if (const auto schedule = weak.lock(); schedule && schedule->device() == device)
+      schedule->drain();
+  tidy();
+}
+
+void Schedule::outlast_commands(const Memory& memory) {
+  for (const auto& weak : all_schedules()) {
     const std::shared_ptr<Schedule> schedule = weak.lock();
-    if (!schedule || schedule->device() != device) continue;
-    for (const CommandPtr& last : schedule->unfinished())
-      if (!waits_for_caller({last})) last->wait(Deadline::never());
-    schedule->is_done();
+    if (!schedule || Access::impl(schedule->device())->lost_to_fork() ||
+        !can_reach(schedule->device(), memory))
+      continue;
+    for (const CommandPtr& stuck : schedule->drain())
+      stuck->when_ended(Workers::callbacks(), [memory] {});
   }
   tidy();
 }

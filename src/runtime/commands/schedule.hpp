@@ -17,6 +17,8 @@ public:
   static std::shared_ptr<Schedule> open(const Device& device, const QueueOptions& options);
   /// Waits for the commands that `device` has been given, and lets go of what they used.
   static void drain_all(const Device& device);
+  /// Likewise for every device that reaches `memory`. Commands that wait for the caller keep it.
+  static void outlast_commands(const Memory& memory);
 
   Schedule(const Device& device, const QueueOptions& options);
 
@@ -64,6 +66,7 @@ private:
 
   Commands unfinished();
   bool wait_for_all(const Deadline& deadline);
+  Commands drain();
   bool is_done();
   void close() noexcept;
   static void tidy();

@@ -93,7 +93,8 @@ private:
   }
 
   void check(Pointer pointer) const {
-    if (pointer.address != nullptr && !backend_of(device_).kind_of(pointer.address))
+    if (pointer.address == nullptr || pointer.may_be_unreachable) return;
+    if (!backend_of(device_).kind_of(pointer.address))
       fail(errc::invalid, "{} cannot reach the address {}", device_.info().id, pointer.address);
   }
 

@@ -149,6 +149,21 @@ std::size_t ExecutableBundle::variable_bytes() const {
   return bytes;
 }
 
+Memory ExecutableBundle::variable(std::string_view name) const {
+  const auto& units = catalogue_of(impl_->source).units();
+  for (std::size_t index = 0; index < units.size(); ++index) {
+    const spirv::Id id = units[index]->refusal ? 0 : find_variable(units[index]->code(), name);
+    if (id == 0) continue;
+    std::unique_lock lock(impl_->mutex);
+    const std::shared_ptr<runtime::VariableStore> store = impl_->variables_of(index);
+    lock.unlock();
+    const program::KernelSource user{units[index], 0, values_of(impl_->source, index), {}};
+    if (std::optional<Memory> bytes = store->slice(device(), user, id)) return *std::move(bytes);
+    fail(errc::invalid, "the variable '{}' is constant, and is compiled into the kernels", name);
+  }
+  fail(errc::invalid, "the program has no variable '{}'", name);
+}
+
 bool ExecutableBundle::contains_specialization_constants() const {
   return impl_->source.contains_specialization_constants();
 }

@@ -2,7 +2,6 @@
 
 #include "runtime/launch/kernel.hpp"
 #include "specfold/queue.hpp"
-#include "spirv/variables.hpp"
 
 namespace specfold::runtime {
 
@@ -31,8 +30,19 @@ const Memory& VariableStore::memory(const Device& device, const program::KernelS
     queue.submit(Access::make<Kernel>(kernel), {{size[0], size[1], size[2]}}, {}).wait();
   }
   const std::scoped_lock lock(mutex_);
-  if (!memory_) memory_ = fresh;
+  if (!memory_) {
+    extents_ = variables.extents();
+    memory_ = fresh;
+  }
   return *memory_;
+}
+
+std::optional<Memory> VariableStore::slice(const Device& device, const program::KernelSource& user,
+                                           spirv::Id variable) {
+  const Memory& all = memory(device, user);
+  const auto found = extents_.find(variable);
+  if (found == extents_.end()) return std::nullopt;
+  return all.slice(found->second.offset, found->second.size);
 }
 
 } // namespace specfold::runtime

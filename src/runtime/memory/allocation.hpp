@@ -44,6 +44,7 @@ struct Allocation {
   std::shared_ptr<const Allocation> parent{};
   /// Of borrowed bytes: what keeps them within the device's reach. It is released first.
   std::shared_ptr<const void> tether{};
+  std::any label{};
 };
 
 using AllocationPtr = std::shared_ptr<const Allocation>;

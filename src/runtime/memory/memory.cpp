@@ -10,6 +10,7 @@ namespace specfold {
 namespace {
 
 using runtime::Allocation;
+using runtime::AllocationPtr;
 using runtime::AllocationTable;
 using runtime::backend_of;
 using runtime::Bounds;
@@ -28,6 +29,47 @@ void* allocate_or_reclaim(const Device& device, std::size_t bytes, MemoryKind ki
   return backend_of(device).allocate(bytes, kind);
 }
 
+/// No other allocation starts in the `gap` bytes after its end.
+AllocationPtr new_allocation(const Device& device, std::size_t bytes, MemoryKind kind,
+                             std::size_t alignment, std::size_t gap, std::any label = {}) {
+  const DeviceInfo& info = device.info();
+  if (!std::has_single_bit(alignment))
+    fail(errc::invalid, "the alignment {} is not a power of two", alignment);
+  const std::size_t slack = alignment - std::min(alignment, usual_alignment);
+  if (bytes > info.max_allocation_bytes || slack > info.max_allocation_bytes - bytes)
+    fail(errc::memory_allocation, "cannot allocate {} bytes{} on {}: its limit is {}", bytes,
+         slack == 0 ? "" : fmt::format(" aligned to {}", alignment), info.id,
+         info.max_allocation_bytes);
+  const std::size_t held = slack + bytes + gap;
+  auto* block = static_cast<std::byte*>(allocate_or_reclaim(device, held, kind));
+  const Bounds bounds = Bounds::of(block + (-reinterpret_cast<std::uintptr_t>(block) % alignment),
+                                   bytes, Bounds::Origin::ours);
+  std::shared_ptr<void> owner(
+      block, [impl = &backend_of(device), start = bounds.begin, held, kind](void* address) {
+        AllocationTable::instance().remove(start);
+        if (!impl->lost_to_fork()) impl->release(address, held, kind);
+      });
+  auto allocation = std::make_shared<const Allocation>(Allocation{.device = device,
+                                                                  .kind = kind,
+                                                                  .bounds = bounds,
+                                                                  .owner = std::move(owner),
+                                                                  .label = std::move(label)});
+  AllocationTable::instance().add(allocation);
+  return allocation;
+}
+
+Memory handle_to(AllocationPtr allocation) {
+  const Bounds bounds = allocation->bounds;
+  return runtime::Access::make<Memory>(std::move(allocation), reinterpret_cast<void*>(bounds.begin),
+                                       bounds.size());
+}
+
+Memory take_detached(const void* start) {
+  AllocationPtr taken = AllocationTable::instance().take(reinterpret_cast<std::uintptr_t>(start));
+  if (!taken) fail(errc::invalid, "no allocation starts at {}, or a handle owns it", start);
+  return handle_to(std::move(taken));
+}
+
 } // namespace
 
 std::string_view to_string(MemoryKind kind) noexcept {
@@ -39,36 +81,20 @@ Memory::Memory(const Device& device, std::size_t bytes, MemoryKind kind)
     : Memory(device, bytes, kind, usual_alignment) {}
 
 Memory::Memory(const Device& device, std::size_t bytes, MemoryKind kind, std::size_t alignment)
-    : size_(bytes) {
-  const DeviceInfo& info = device.info();
-  if (!std::has_single_bit(alignment))
-    fail(errc::invalid, "the alignment {} is not a power of two", alignment);
-  const std::size_t slack = alignment - std::min(alignment, usual_alignment);
-  if (bytes > info.max_allocation_bytes || slack > info.max_allocation_bytes - bytes)
-    fail(errc::memory_allocation, "cannot allocate {} bytes{} on {}: its limit is {}", bytes,
-         slack == 0 ? "" : fmt::format(" aligned to {}", alignment), info.id,
-         info.max_allocation_bytes);
-  // An empty allocation still has an address of its own.
-  const std::size_t held = std::max<std::size_t>(bytes, 1) + slack;
-  auto* block = static_cast<std::byte*>(allocate_or_reclaim(device, held, kind));
-  data_ = block + (-reinterpret_cast<std::uintptr_t>(block) % alignment);
-  const Bounds bounds = Bounds::of(data_, bytes, Bounds::Origin::ours);
-  std::shared_ptr<void> owner(
-      block, [impl = &backend_of(device), start = bounds.begin, held, kind](void* address) {
-        AllocationTable::instance().remove(start);
-        if (!impl->lost_to_fork()) impl->release(address, held, kind);
-      });
-  impl_ = std::make_shared<const Allocation>(
-      Allocation{device, kind, MemoryAccess::read_write, bounds, std::move(owner)});
-  AllocationTable::instance().add(impl_);
+    // An empty allocation still has an address of its own.
+    : Memory(
+          handle_to(new_allocation(device, bytes, kind, alignment, /*gap=*/bytes == 0 ? 1 : 0))) {}
+
+void* Memory::allocate_bare(const Device& device, std::size_t bytes, MemoryKind kind,
+                            std::size_t alignment, std::any label) {
+  return handle_to(new_allocation(device, bytes, kind, alignment, /*gap=*/1, std::move(label)))
+      .detach();
 }
 
 std::optional<Memory> Memory::find(const void* address) {
-  runtime::AllocationPtr found =
-      AllocationTable::instance().find(reinterpret_cast<std::uintptr_t>(address));
+  AllocationPtr found = AllocationTable::instance().find(reinterpret_cast<std::uintptr_t>(address));
   if (!found || runtime::Access::impl(found->device)->lost_to_fork()) return std::nullopt;
-  const Bounds bounds = found->bounds;
-  return Memory(std::move(found), reinterpret_cast<void*>(bounds.begin), bounds.size());
+  return handle_to(std::move(found));
 }
 
 void* Memory::detach() const {
@@ -77,9 +103,10 @@ void* Memory::detach() const {
   return reinterpret_cast<void*>(impl_->bounds.begin);
 }
 
-void Memory::free(const void* start) {
-  if (!AllocationTable::instance().take(reinterpret_cast<std::uintptr_t>(start)))
-    fail(errc::invalid, "no allocation starts at {}, or a handle owns it", start);
+void Memory::free(const void* start) { take_detached(start); }
+
+void Memory::free_after_commands(const void* start) {
+  runtime::Schedule::outlast_commands(take_detached(start));
 }
 
 void Memory::lend() const {
@@ -92,6 +119,8 @@ MemoryKind Memory::kind() const noexcept { return impl_->kind; }
 MemoryAccess Memory::access() const noexcept { return impl_->access; }
 
 const Device& Memory::device() const noexcept { return impl_->device; }
+
+const std::any& Memory::label() const noexcept { return impl_->label; }
 
 Memory Memory::slice(std::size_t offset, std::size_t bytes) const {
   if (offset > size_ || bytes > size_ - offset)
