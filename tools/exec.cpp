@@ -117,6 +117,8 @@ int exec_command(std::span<char* const> arguments) {
   if (arguments.empty()) throw UsageError("exec needs a command: specfold exec -- COMMAND");
 
   (also ? offer_beside_other_drivers : offer_alone)(driver_library());
+  // The `sycl.conf` of Intel's DPC++ admits only Intel's OpenCL devices. An empty list admits all.
+  setenv("SYCL_DEVICE_ALLOWLIST", "", /*replace=*/0);
 
   std::vector<char*> command(arguments.begin(), arguments.end());
   command.push_back(nullptr);

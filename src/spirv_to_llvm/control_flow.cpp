@@ -263,7 +263,10 @@ Value* translate_call(const Operation& op) {
   Reader& reader = op.reader;
   const spirv::Function& callee = reader.module.function(op.word(0));
   const Operation call = op.drop_front(1);
-  if (callee.body.empty()) return translate_import(call, function_name(reader.module, op.word(0)));
+  // DPC++ links in a stand-in for devices without assertions, which lets the kernel go on.
+  if (const std::string name = function_name(reader.module, op.word(0));
+      callee.body.empty() || name == "__devicelib_assert_fail")
+    return translate_import(call, name);
   op.require(call.size() == callee.parameters.size(), "it has the wrong number of arguments");
 
   // Compilers wrap a kernel in a function that only passes on its arguments, which need no copy.

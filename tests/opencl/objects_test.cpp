@@ -127,7 +127,8 @@ TEST_P(Objects, AbsentFeaturesSaySo) {
 }
 
 TEST_P(Objects, ExtensionsAndFeaturesAreThoseThatTheCompilerDefines) {
-  const std::set<std::string> without_macro{"cl_intel_global_variable_access",
+  const std::set<std::string> without_macro{"cl_intel_devicelib_assert",
+                                            "cl_intel_global_variable_access",
                                             "cl_intel_unified_shared_memory",
                                             "cl_khr_create_command_queue",
                                             "cl_khr_expect_assume",

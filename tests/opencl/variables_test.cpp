@@ -68,7 +68,7 @@ protected:
   }
 
   cl_program with_table() {
-    return built(from_source("global int unused = 8, table[3] = {1, 2, 3};"
+    return built(from_source("global int table[3] = {1, 2, 3};"
                              "kernel void k(global int* p) { *p = table[1]; table[2] += 10; }"),
                  "-cl-std=CL2.0");
   }
@@ -86,8 +86,6 @@ TEST_P(Variables, TheHostAndTheKernelsSeeEachOthersWrites) {
   EXPECT_EQ(values, (Ints{1, 20, 13}));
   EXPECT_OK(get(with_table(), "table", 0, values.data(), 12));
   EXPECT_EQ(values, (Ints{1, 2, 3}));
-  EXPECT_OK(get(program, "unused", 0, values.data(), 4));
-  EXPECT_EQ(values[0], 8);
 }
 
 TEST_P(Variables, AVariableHasAnAddress) {

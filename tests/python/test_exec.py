@@ -72,6 +72,13 @@ def test_clinfo_finds_specfold_alone_and_every_query_answers(clinfo):
     assert re.findall(r"<.*(?:error|size mismatch).*>", report) == []
 
 
+def test_dpcpp_is_told_to_admit_every_device_unless_the_user_has_a_list(monkeypatch):
+    monkeypatch.delenv("SYCL_DEVICE_ALLOWLIST", raising=False)
+    assert specfold("exec", "printenv", "SYCL_DEVICE_ALLOWLIST") == "\n"
+    monkeypatch.setenv("SYCL_DEVICE_ALLOWLIST", "DeviceType:gpu")
+    assert specfold("exec", "printenv", "SYCL_DEVICE_ALLOWLIST") == "DeviceType:gpu\n"
+
+
 def test_an_unchanged_pyopencl_program():
     pytest.importorskip("pyopencl")
     assert specfold("exec", sys.executable, "-c", PRINT_PLATFORMS) == "specfold\n"

@@ -45,6 +45,19 @@ void begin_step(Program& program, const Indices& indices) {
   for (const std::size_t index : indices) program.builds[index].status = CL_BUILD_IN_PROGRESS;
 }
 
+void make_executable(Build& build, const Program& program, const Binary& code,
+                     const Device& device) {
+  // With more, it is a library, which should cost only the kernels that are launched.
+  constexpr std::size_t most_kernels_to_check = 8;
+  const bool checks_all = program.origin == Program::Origin::source ||
+                          code.bundle.kernels().size() <= most_kernels_to_check;
+  build.executable = code.bundle.build(device.runtime, {.check = checks_all,
+                                                        .non_uniform_groups = !code.is_uniform,
+                                                        .sets_device_globals = true,
+                                                        .check_imports = !checks_all});
+  if (checks_all) build.log = build.executable->log();
+}
+
 /// Takes what `code_for` gives each device through `step`, calls back, and gives the first failure.
 std::optional<Refusal> run_step(Program& program, const Indices& indices, const Step& step,
                                 const std::function<Binary(std::size_t)>& code_for) {
@@ -58,11 +71,9 @@ std::optional<Refusal> run_step(Program& program, const Indices& indices, const 
     try {
       const Binary code =
           with_code(errc::invalid, step.wrong_options, [&] { return code_for(index); });
+      build.log = code.bundle.log();
       if (code.type == CL_PROGRAM_BINARY_TYPE_EXECUTABLE)
-        build.executable = code.bundle.build(
-            program.devices[index]->runtime,
-            {.check = true, .non_uniform_groups = !code.is_uniform, .sets_device_globals = true});
-      build.log = build.executable ? build.executable->log() : code.bundle.log();
+        make_executable(build, program, code, *program.devices[index]);
       build.binary = code;
       build.status = CL_BUILD_SUCCESS;
     } catch (const std::exception& error) {

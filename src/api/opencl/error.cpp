@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstdio>
 #include <cstdlib>
 
@@ -116,6 +117,13 @@ bool is_logging() noexcept {
 void tell(const Context* context, const std::string& sentence) {
   if (is_logging()) std::fprintf(stderr, "specfold: %s\n", sentence.c_str());
   if (context != nullptr) context->notify(sentence);
+}
+
+void show_kernel_failure(const Error& failure) {
+  static std::atomic<std::size_t> latest;
+  const std::size_t digest = std::hash<std::string_view>()(failure.what());
+  if (failure.code() == errc::kernel && latest.exchange(digest) != digest)
+    std::fprintf(stderr, "specfold: %s\n", failure.what());
 }
 
 Outcome report_failure(std::string_view call, const Context* context) noexcept {

@@ -74,6 +74,10 @@ bool is_logging() noexcept;
 /// Gives a sentence to the context's callback, and to standard error if `is_logging`.
 void tell(const Context* context, const std::string& sentence);
 
+/// For the failure of a command. A kernel's own, such as an assertion, is its output: it goes to
+/// standard error, unless it repeats the one before.
+void show_kernel_failure(const Error& failure);
+
 struct Outcome {
   cl_int code = CL_SUCCESS;
   void* result = nullptr;

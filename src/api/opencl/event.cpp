@@ -103,6 +103,7 @@ cl_int Event::status() const {
   try {
     runtime.wait();
   } catch (const Error& error) {
+    show_kernel_failure(error);
     if (is_called_off(*context, error)) return CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
   }
   return CL_OUT_OF_RESOURCES;
@@ -116,6 +117,7 @@ void await(const specfold::Event& event) {
   try {
     event.wait();
   } catch (const Error& error) {
+    show_kernel_failure(error);
     refuse(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "{}", error.what());
   }
 }

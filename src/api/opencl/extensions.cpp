@@ -22,6 +22,7 @@ constexpr auto extension_table = std::to_array<cl_name_version>({
     {v1, "cl_khr_il_program"},
     {v1, "cl_khr_spirv_linkonce_odr"},
     {v1, "cl_khr_spirv_no_integer_wrap_decoration"},
+    {v1, "cl_intel_devicelib_assert"},
     {v1, "cl_intel_global_variable_access"},
     {CL_MAKE_VERSION(1, 2, 0), "cl_intel_unified_shared_memory"},
     // Of the language.

@@ -62,6 +62,7 @@ void finish(Queue& queue) {
   try {
     queue.runtime.wait();
   } catch (const Error& error) {
+    show_kernel_failure(error);
     // The application knows of the commands that it has called off.
     if (!is_called_off(*queue.context, error)) refuse(CL_OUT_OF_RESOURCES, "{}", error.what());
   }

@@ -7,6 +7,7 @@
 #include "support/fail.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace specfold {
 
@@ -33,6 +34,7 @@ struct runtime::BuiltProgram {
   std::shared_ptr<SpecializedKernel> kernel(std::size_t index);
   /// Checks every kernel, the first time.
   const Log& log();
+  void check_imports();
 
   const Device device;
   const InputBundle source;                ///< A copy that nobody sets any more.
@@ -58,6 +60,17 @@ void check(const BuildOptions& options, const Catalogue& catalogue) {
     fail(errc::invalid, "the vector width must be a power of two up to {}, not {}", widths.back(),
          options.vector_width);
   runtime::check_folded_parameters(options, catalogue.kernels());
+}
+
+std::set<spirv::Id> imports_of(const spirv::Module& module) {
+  std::set<spirv::Id> imports;
+  for (const spirv::Function& function : module.functions())
+    if (function.body.empty()) imports.insert(function.definition.result);
+  for (const spirv::Instruction& global : module.globals())
+    if (global.opcode == spv::Op::OpVariable && !import_name(module, global.result).empty() &&
+        !module.find_decoration(global.result, spv::Decoration::BuiltIn))
+      imports.insert(global.result);
+  return imports;
 }
 
 } // namespace
@@ -108,6 +121,29 @@ const BuiltProgram::Log& BuiltProgram::log() {
   return checked ? *checked : checked.emplace(std::move(log));
 }
 
+void BuiltProgram::check_imports() {
+  const Catalogue& catalogue = catalogue_of(source);
+  std::vector<std::set<spirv::Id>> unchecked;
+  for (const auto& unit : catalogue.units())
+    unchecked.push_back(unit->refusal ? std::set<spirv::Id>() : imports_of(unit->code()));
+  for (std::size_t index = 0; index < catalogue.kernels().size(); ++index) {
+    const program::Place place = catalogue.kernel_place(index);
+    std::set<spirv::Id>& imports = unchecked[place.unit];
+    if (imports.empty()) continue;
+    const spirv::Module& code = catalogue.units()[place.unit]->code();
+    const spirv::Reach reach = find_reach(code, code.entry_points()[place.index]);
+    const std::size_t before = imports.size();
+    for (const spirv::Function* function : reach.functions)
+      imports.erase(function->definition.result);
+    for (const spirv::Instruction* global : reach.globals) imports.erase(global->result);
+    try {
+      if (imports.size() != before) kernel(index)->limits();
+    } catch (const Error& error) {
+      fail(errc::build, "cannot build the program:\nerror: {}\n", error.what());
+    }
+  }
+}
+
 ExecutableBundle InputBundle::build(const Device& device, const BuildOptions& options) const {
   check(options, program_->catalogue());
   if (options.non_uniform_groups && !device.info().abilities.has_non_uniform_groups)
@@ -115,6 +151,7 @@ ExecutableBundle InputBundle::build(const Device& device, const BuildOptions& op
   auto built = std::make_shared<BuiltProgram>(device, *this, std::vector{options});
   if (options.check && built->log().has_errors)
     fail(errc::build, "cannot build the program:\n{}", built->log().text);
+  if (options.check_imports) built->check_imports();
   return Access::make<ExecutableBundle>(std::move(built));
 }
 
