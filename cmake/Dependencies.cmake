@@ -2,8 +2,12 @@ find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 
 find_package(LLVM 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22)
+# Debian's LLVM names a solver that nothing here calls, by a path that is wrong in a cross build.
+get_target_property(support_libraries LLVMSupport INTERFACE_LINK_LIBRARIES)
+list(FILTER support_libraries EXCLUDE REGEX libz3)
+set_target_properties(LLVMSupport PROPERTIES INTERFACE_LINK_LIBRARIES "${support_libraries}")
 llvm_map_components_to_libnames(llvm_libraries
-  nativecodegen NVPTXCodeGen NVPTXDesc NVPTXInfo
+  AArch64CodeGen AArch64Desc AArch64Info NVPTXCodeGen NVPTXDesc NVPTXInfo X86CodeGen X86Desc X86Info
   orcjit passes irreader bitwriter linker demangle)
 add_library(specfold_llvm INTERFACE)
 target_include_directories(specfold_llvm SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})

@@ -19,13 +19,15 @@
 namespace specfold::llvm_host {
 namespace {
 
+#define SPECFOLD_REGISTER(Name)                                                                    \
+  (LLVMInitialize##Name##TargetInfo(), LLVMInitialize##Name##Target(),                             \
+   LLVMInitialize##Name##TargetMC(), LLVMInitialize##Name##AsmPrinter())
+
+/// All at once, since LLVM's list of targets must not grow while another thread reads it.
 void register_targets() {
-  llvm::InitializeNativeTarget();
-  llvm::InitializeNativeTargetAsmPrinter();
-  LLVMInitializeNVPTXTargetInfo();
-  LLVMInitializeNVPTXTarget();
-  LLVMInitializeNVPTXTargetMC();
-  LLVMInitializeNVPTXAsmPrinter();
+  SPECFOLD_REGISTER(AArch64);
+  SPECFOLD_REGISTER(NVPTX);
+  SPECFOLD_REGISTER(X86);
 }
 
 using Machine = std::unique_ptr<llvm::TargetMachine>;

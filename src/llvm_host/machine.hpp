@@ -17,7 +17,7 @@ class TargetMachine;
 
 namespace specfold::llvm_host {
 
-/// The host's architecture or NVPTX. Throws `errc::invalid` for any other triple.
+/// x86-64, AArch64 or NVPTX. Throws `errc::invalid` for any other triple.
 const llvm::Target& find_target(std::string_view triple);
 
 struct MachineKind {

@@ -3,6 +3,7 @@
 #include "backends/cpu/float_modes.hpp"
 #include "backends/cpu/loader.hpp"
 #include "backends/cpu/memory.hpp"
+#include "backends/cpu/sync.hpp"
 #include "backends/cpu/tuning.hpp"
 #include "spirv/grammar.hpp"
 #include "support/arithmetic.hpp"
@@ -182,6 +183,7 @@ void KernelRun::run(std::uint64_t first_group, std::uint64_t end_group) const {
   }
   {
     const DefaultFloatModes modes;
+    see_new_code();
     reinterpret_cast<codegen::cpu::Entry>(executable_.entry_.get())(
         arguments_, this, first_group, end_group, scratch, scratch + scratch_bytes_);
   }

@@ -24,6 +24,13 @@ inline void relax() {
 #endif
 }
 
+/// Arm asks this of a thread before it runs code that another has written.
+inline void see_new_code() {
+#if defined(__aarch64__)
+  asm volatile("isb" ::: "memory");
+#endif
+}
+
 /// For sections of a few instructions, where `std::mutex` would put a loser to sleep.
 class SpinLock {
 public:

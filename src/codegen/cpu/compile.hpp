@@ -16,7 +16,7 @@ struct Target {
   bool operator==(const Target&) const = default;
 
   static Target host();
-  /// A processor of the host's architecture, by LLVM's name. Throws `errc::invalid`.
+  /// An x86-64 or AArch64 processor, by LLVM's name. Throws `errc::invalid`.
   static Target named(std::string_view processor);
 };
 

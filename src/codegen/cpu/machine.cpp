@@ -14,6 +14,9 @@ llvm_host::MachineKind machine_kind(const Target& target) {
     features += ",+fast-gather,-prefer-256-bit";
     // With VBMI, LLVM 22 never finishes lowering some shuffles of 64 bytes.
     features += ",-avx512vbmi";
+  } else {
+    // The code is NEON's on every processor: the vectorizer's widths are fixed.
+    features += ",+neon,-sve,-sme";
   }
   return {target.triple, target.processor, features};
 }

@@ -9,27 +9,56 @@
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/TargetParser/Host.h>
+#include <llvm/TargetParser/X86TargetParser.h>
+
+#include <sys/auxv.h>
 
 namespace specfold::codegen::cpu {
 
 using namespace llvm;
+using namespace std::string_literals;
+
+namespace {
+
+StringMap<bool> host_features() {
+  StringMap<bool> features = sys::getHostCPUFeatures();
+#if defined(__aarch64__)
+  // LLVM infers these from the processor's name, and so misses them on one that it does not know.
+  const auto has = [given = getauxval(AT_HWCAP)](unsigned long all) {
+    return (given & all) == all;
+  };
+  features["lse"] = has(HWCAP_ATOMICS);
+  features["fullfp16"] = has(HWCAP_FPHP | HWCAP_ASIMDHP);
+  features["dotprod"] = has(HWCAP_ASIMDDP);
+#endif
+  return features;
+}
+
+bool has_processor(const Triple& triple, std::string_view processor) {
+  const std::unique_ptr<MCSubtargetInfo> generic(
+      llvm_host::find_target(triple.str()).createMCSubtargetInfo(triple, "", ""));
+  if (!generic->isCPUStringValid(processor)) return false;
+  // LLVM ends the compilation if it is given one of the 32-bit processors.
+  return !triple.isX86() || X86::parseArchX86(processor, /*Only64Bit=*/true) != X86::CK_None ||
+         processor == "generic";
+}
+
+} // namespace
 
 Target Target::host() {
   std::vector<std::string> features;
-  for (const auto& feature : sys::getHostCPUFeatures())
+  for (const auto& feature : host_features())
     features.push_back((feature.second ? "+" : "-") + feature.first().str());
   sort(features);
   return {sys::getProcessTriple(), sys::getHostCPUName().str(), join(features, ",")};
 }
 
 Target Target::named(std::string_view processor) {
-  const Triple triple(sys::getProcessTriple());
-  const std::unique_ptr<MCSubtargetInfo> generic(
-      llvm_host::find_target(triple.str()).createMCSubtargetInfo(triple, "", ""));
-  if (!generic->isCPUStringValid(processor))
-    fail(errc::invalid, "LLVM knows no {} processor named '{}'", triple.getArchName().str(),
-         processor);
-  return {triple.str(), std::string(processor), ""};
+  // The host's comes first, for the name that both have: "generic".
+  for (const std::string& triple :
+       {sys::getProcessTriple(), "x86_64-unknown-linux-gnu"s, "aarch64-unknown-linux-gnu"s})
+    if (has_processor(Triple(triple), processor)) return {triple, std::string(processor), ""};
+  fail(errc::invalid, "LLVM knows no x86-64 or AArch64 processor named '{}'", processor);
 }
 
 Simd Simd::of(const TargetMachine& machine) {

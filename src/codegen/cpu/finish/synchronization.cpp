@@ -29,17 +29,30 @@ void make_plain(Instruction& atomic) {
     cast<StoreInst>(atomic).setAtomic(AtomicOrdering::NotAtomic);
 }
 
+/// A group is one thread, and needs no fence. But compilers give OpenCL 1.2's fences that scope,
+/// and programs publish data with them. So they keep the order that x86 gives for nothing.
+void relax(FenceInst& fence) {
+  LLVMContext& context = fence.getContext();
+  const SyncScope::ID scope = fence.getSyncScopeID();
+  if (scope == context.getOrInsertSyncScopeID(spirv_to_llvm::work_group_scope)) {
+    if (fence.getOrdering() == AtomicOrdering::SequentiallyConsistent)
+      fence.setOrdering(AtomicOrdering::AcquireRelease);
+  } else if (scope != context.getOrInsertSyncScopeID(spirv_to_llvm::device_scope) &&
+             scope != SyncScope::System) {
+    fence.eraseFromParent();
+    return;
+  }
+  fence.setSyncScopeID(SyncScope::System);
+}
+
 } // namespace
 
 void relax_group_synchronization(Kernel& kernel) {
-  LLVMContext& context = kernel.function->getContext();
-  const SyncScope::ID device = context.getOrInsertSyncScopeID(spirv_to_llvm::device_scope);
   for (Instruction* atomic : find_all<Instruction>(*kernel.function)) {
-    const auto scope = getAtomicSyncScopeID(atomic);
-    if (!scope) continue;
-    if (isa<FenceInst>(atomic) && *scope != device && *scope != SyncScope::System)
-      atomic->eraseFromParent();
-    else if (!isa<FenceInst>(atomic) && reaches_only_the_group(*atomic))
+    if (!atomic->isAtomic()) continue;
+    if (auto* fence = dyn_cast<FenceInst>(atomic))
+      relax(*fence);
+    else if (reaches_only_the_group(*atomic))
       make_plain(*atomic);
     else // Compilers give OpenCL 1.2's global atomics the scope of a group, so none is trusted.
       setAtomicSyncScopeID(atomic, SyncScope::System);
