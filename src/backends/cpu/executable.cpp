@@ -5,7 +5,7 @@
 #include "backends/cpu/memory.hpp"
 #include "backends/cpu/sync.hpp"
 #include "backends/cpu/tuning.hpp"
-#include "spirv/grammar.hpp"
+#include "spirv/control.hpp"
 #include "support/arithmetic.hpp"
 #include "support/fail.hpp"
 #include "support/files.hpp"
@@ -73,34 +73,12 @@ std::uint64_t magnitude(const std::byte* block, const Leaf& leaf) {
   }
 }
 
-/// Whether the kernel reads memory in a way that lets it wait for the host or for another queue.
-bool polls_memory(const spirv::Module& module) {
-  std::vector<bool> is_atomic(module.bound());
-  std::vector<std::uint32_t> positions;
-  for (const spirv::Function& function : module.functions()) {
-    for (const spirv::Instruction& instruction : function.body) {
-      if (instruction.opcode == spv::Op::OpLoad && instruction.operands.size() > 1 &&
-          (instruction.operand(1) & static_cast<spirv::Word>(spv::MemoryAccessMask::Volatile)) != 0)
-        return true;
-      const spirv::Syntax* syntax = spirv::find_syntax(instruction.opcode);
-      is_atomic[instruction.result] = syntax != nullptr && syntax->name.starts_with("OpAtomic");
-    }
-    if (std::ranges::find(is_atomic, true) == is_atomic.end()) continue;
-    for (const spirv::Instruction& instruction : function.body) {
-      spirv::find_id_operands(module, instruction, positions);
-      for (const std::uint32_t position : positions)
-        if (is_atomic.at(instruction.operand(position))) return true;
-    }
-  }
-  return false;
-}
-
 } // namespace
 
 Bytes compile_kernel(const codegen::Request& request, const codegen::cpu::Target& target) {
   const codegen::cpu::Program program = codegen::cpu::compile(request, target);
   const Header header{program.footprint, static_cast<std::uint32_t>(program.fallback_reason.size()),
-                      request.traits.synchronizes && polls_memory(request.module)};
+                      request.traits.synchronizes && spirv::polls_memory(request.module)};
   Bytes bytes;
   for (const std::span<const std::byte> part :
        {std::as_bytes(std::span<const Header>(&header, 1)), as_bytes(program.fallback_reason),

@@ -1,10 +1,10 @@
 specfold_layer(codegen_cpu
   compile.cpp control_flow.cpp indices.cpp kernel.cpp machine.cpp prefetching.cpp streaming.cpp
-  target.cpp
+  target.cpp variants.cpp
   analysis/block_tree.cpp analysis/divergence.cpp analysis/evolution.cpp analysis/strides.cpp
   prepare/assign_lanes.cpp prepare/bind_launch.cpp prepare/constant_offsets.cpp
   prepare/equal_phis.cpp prepare/hazards.cpp prepare/memory_intrinsics.cpp prepare/plan.cpp
-  prepare/private_arrays.cpp prepare/unrolling.cpp
+  prepare/private_arrays.cpp prepare/settle_arithmetic.cpp prepare/unrolling.cpp
   progress/pauses.cpp progress/turns.cpp progress/waiting.cpp
   vectorize/addresses.cpp vectorize/collectives.cpp vectorize/computation.cpp
   vectorize/dense_access.cpp vectorize/follow_stride.cpp vectorize/lanes.cpp

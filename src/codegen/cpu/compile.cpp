@@ -1,6 +1,8 @@
 #include "codegen/cpu/compile.hpp"
 
+#include "codegen/common/bind_variant.hpp"
 #include "codegen/common/communication.hpp"
+#include "codegen/common/same_bits.hpp"
 #include "codegen/cpu/finish/finish.hpp"
 #include "codegen/cpu/group/group_loops.hpp"
 #include "codegen/cpu/instructions.hpp"
@@ -68,12 +70,16 @@ public:
 private:
   void optimize_work_item(unsigned sub_group_size) {
     relax_private_volatiles(*kernel_.function);
+    run_passes("function(sroa,undef-to-zero)");
+    settle_arithmetic(kernel_);
+    bind_variant(*kernel_.function, kernel_.request);
     bind_launch(kernel_, sub_group_size);
     relax_alignment(kernel_);
     run_passes(simplify_passes);
     recompute_equal_phis(kernel_);
     choose_unrolling(kernel_);
     run_passes(unroll_passes);
+    drop_unseen_settling(*kernel_.function);
     drop_hints(kernel_);
     expand_memory_intrinsics(kernel_);
     split_constant_offsets(kernel_);

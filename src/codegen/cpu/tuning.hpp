@@ -2,6 +2,7 @@
 
 // The numbers that the CPU's code generator and back end choose for speed.
 
+#include <array>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -124,6 +125,17 @@ inline constexpr std::uint64_t tiny_row = 16;
 inline constexpr std::uint64_t rows_per_group = 4;
 /// With fewer such bands, groups of one row go round the threads better.
 inline constexpr std::uint64_t min_bands_per_thread = 8;
+
+// Variants
+
+/// Of a kernel's time on all its threads. The compiler takes a core away from it.
+inline constexpr double share_for_variants = 0.1;
+/// Enough for a loop over a 7 by 7 window or a tile's 32 columns.
+inline constexpr std::uint32_t eager_unrolling = 8;
+/// Squarer, for data that rows share, and taller.
+inline constexpr std::array<std::array<std::uint32_t, 2>, 2> other_tiles{{{64, 16}, {256, 16}}};
+/// Streams through memory with the fewest starts of a group.
+inline constexpr std::uint32_t longest_row = 1024;
 
 // Threads
 

@@ -1,6 +1,8 @@
 #include "codegen/nvptx/compile.hpp"
 
+#include "codegen/common/bind_variant.hpp"
 #include "codegen/common/communication.hpp"
+#include "codegen/common/same_bits.hpp"
 #include "codegen/nvptx/coarsening.hpp"
 #include "codegen/nvptx/stages.hpp"
 #include "llvm_host/guard.hpp"
@@ -91,9 +93,11 @@ private:
     module_.setTargetTriple(machine_.getTargetTriple());
     module_.setDataLayout(machine_.createDataLayout());
     passes_.run(module_, "function(sroa,undef-to-zero)");
+    settle_arithmetic(mapped);
+    bind_variant(mapped, request_);
+    if (!request_.variant.scalars.empty()) passes_.run(module_, "function(sroa)");
     llvm::Function& kernel = make_entry(mapped, request_, is_exposed);
     keep_nulls_in_casts(kernel);
-    fuse_multiply_adds(kernel);
     apply_range_facts(kernel, request_.facts);
 
     shape_.sub_group_size = sub_group_size(translation_);
@@ -109,10 +113,11 @@ private:
     passes_.run(module_, simplify);
     infer_address_spaces(kernel);
     passes_.run(module_, simplify_loops);
-    mark_complete_unrolling(kernel);
+    mark_complete_unrolling(kernel, request_.variant.knobs);
     passes_.run(module_, unroll);
     infer_address_spaces(kernel);
     passes_.run(module_, optimize);
+    drop_unseen_settling(kernel);
     null_bytes_ = bytes_kept_for_null(kernel);
     shape_.local_bytes = null_bytes_ + local_bytes(module_);
     llvm_host::dump(log_, "optimize", module_);
@@ -139,7 +144,7 @@ private:
 
   void lower_builtins(llvm::Function& kernel) {
     // While each maths function is still one call.
-    mark_partial_unrolling(kernel);
+    mark_partial_unrolling(kernel, request_.variant.knobs);
     lower_synchronization(kernel);
     shape_.prints = lower_printf(kernel);
     shape_.asserts = lower_assertions(kernel);
@@ -161,7 +166,8 @@ private:
       expand_divisions_and_roots(kernel);
     }
     avoid_widened_sign_shifts(kernel);
-    offer_registers(kernel, shape_);
+    leave_to_hardware(kernel);
+    offer_registers(kernel, shape_, request_.variant.knobs);
     shape_.dynamic_bytes = place_local_memory(module_, null_bytes_);
     hide_generic_nulls(kernel); // The back end infers address spaces once more.
     llvm_host::dump(log_, "finish", module_);

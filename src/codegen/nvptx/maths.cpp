@@ -20,28 +20,6 @@ namespace {
 using namespace llvm::Intrinsic;
 using llvm::Value;
 
-llvm::Instruction* as_fusable(Value* value, unsigned opcode) {
-  auto* operation = llvm::dyn_cast<llvm::Instruction>(value);
-  const bool fusable =
-      operation != nullptr && operation->getOpcode() == opcode && operation->hasAllowContract();
-  return fusable ? operation : nullptr;
-}
-
-void fuse(llvm::Instruction& sum) {
-  const bool subtracts = sum.getOpcode() == llvm::Instruction::FSub;
-  for (const unsigned side : {0, 1}) {
-    const llvm::Instruction* product = as_fusable(sum.getOperand(side), llvm::Instruction::FMul);
-    if (product == nullptr) continue;
-    Builder builder(&sum);
-    Value* factor = product->getOperand(0);
-    Value* addend = sum.getOperand(1 - side);
-    if (Value*& negated = side == 0 ? addend : factor; subtracts)
-      negated = builder.CreateFNeg(negated);
-    replace(sum, builder.CreateFMA(factor, product->getOperand(1), addend, &sum));
-    return;
-  }
-}
-
 /// What a float that is not NaN is at least.
 enum class Floor : std::uint8_t { unknown, zero, normal };
 
@@ -135,20 +113,6 @@ void link_libdevice(llvm::Module& module, const Target& target, llvm::StringRef 
 }
 
 } // namespace
-
-void fuse_multiply_adds(llvm::Function& kernel) {
-  for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(kernel))) {
-    auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
-    if (call != nullptr && call->getIntrinsicID() == fmuladd)
-      call->setCalledFunction(
-          getOrInsertDeclaration(kernel.getParent(), llvm::Intrinsic::fma, {call->getType()}));
-    else if (as_fusable(&instruction, llvm::Instruction::FAdd) ||
-             as_fusable(&instruction, llvm::Instruction::FSub))
-      fuse(instruction);
-  }
-  for (llvm::Instruction& instruction : llvm::instructions(kernel))
-    if (llvm::isa<llvm::FPMathOperator>(instruction)) instruction.setHasAllowContract(false);
-}
 
 void lower_maths(llvm::Function& kernel, const Target& target) {
   llvm::Module& module = *kernel.getParent();

@@ -188,14 +188,16 @@ std::optional<Coarsening> plan_for_groups(llvm::Function& kernel, const llvm::Lo
                                           const Request& request) {
   const LaunchFacts& facts = request.facts;
   const auto [x, y, z] = facts.group_size;
+  const unsigned asked = request.variant.knobs.coarsening;
   // A warp keeps the accesses that it had only if its rows stay together.
   const unsigned rows_in_warp = llvm::divideCeil(warp_size, x);
-  unsigned slices =
-      std::min(tuning::copies_for_sharing, std::bit_floor(x * y * z / tuning::min_block_size));
+  unsigned slices = std::min(asked != 0 ? asked : tuning::copies_for_sharing,
+                             std::bit_floor(x * y * z / tuning::min_block_size));
   while (slices > 1 && y % (slices * rows_in_warp) != 0) slices /= 2;
   if (slices > 1) {
     const Candidate rows(kernel, loops, Kind::slices, 1);
-    if (const auto plan = rows.with(slices); plan && rows.shares_loads()) return plan;
+    if (const auto plan = rows.with(slices); plan && (asked != 0 || rows.shares_loads()))
+      return plan;
   }
 
   const bool has_arguments = llvm::any_of(request.info.parameters, [](const Parameter& parameter) {
@@ -206,9 +208,10 @@ std::optional<Coarsening> plan_for_groups(llvm::Function& kernel, const llvm::Lo
   const std::uint64_t local =
       local_bytes(*kernel.getParent()) + (has_arguments ? LaunchFacts::small_local_bytes : 0);
   const Candidate groups(kernel, loops, Kind::groups, 0);
-  if (!groups.is_brief()) return std::nullopt;
-  return groups.with(std::min<std::uint64_t>(
-      groups.copies_to_fill_memory(), tuning::shared_budget / std::max<std::uint64_t>(local, 1)));
+  if (asked == 0 && !groups.is_brief()) return std::nullopt;
+  return groups.with(
+      std::min<std::uint64_t>(asked != 0 ? asked : groups.copies_to_fill_memory(),
+                              tuning::shared_budget / std::max<std::uint64_t>(local, 1)));
 }
 
 std::optional<Coarsening> plan_for_items(llvm::Function& kernel, const llvm::LoopInfo& loops,
@@ -238,6 +241,14 @@ std::optional<Coarsening> plan_for_items(llvm::Function& kernel, const llvm::Loo
   return groups.shares_loads() ? groups.with(tuning::copies_for_sharing) : std::nullopt;
 }
 
+/// The heuristics' kind of plan with another number of copies, or else the kind that suits most.
+std::optional<Coarsening> plan_as_asked(llvm::Function& kernel, const llvm::LoopInfo& loops,
+                                        const LaunchFacts& facts, unsigned along, unsigned copies) {
+  const Coarsening like =
+      plan_for_items(kernel, loops, facts, along).value_or(Coarsening{Kind::groups, along});
+  return Candidate(kernel, loops, like.kind, like.dimension).with(copies);
+}
+
 } // namespace
 
 ThreadPlan plan_threads(llvm::Function& kernel, const Request& request) {
@@ -250,12 +261,15 @@ ThreadPlan plan_threads(llvm::Function& kernel, const Request& request) {
   ThreadPlan plan;
   plan.warps_along_y = !observes_groups && facts.group_size[1] >= tuning::min_run_in_warp &&
                        data_lie_along_y(kernel, loops);
-  if (facts.plentiful && llvm::none_of(llvm::instructions(kernel), needs_own_thread) &&
-      always_returns(kernel))
-    plan.coarsening =
-        (observes_groups ? plan_for_groups(kernel, loops, request)
-                         : plan_for_items(kernel, loops, facts, plan.warps_along_y ? 1 : 0))
-            .value_or(Coarsening{});
+  if (!facts.plentiful || llvm::any_of(llvm::instructions(kernel), needs_own_thread) ||
+      !always_returns(kernel))
+    return plan;
+  const unsigned along = plan.warps_along_y ? 1 : 0;
+  const unsigned asked = request.variant.knobs.coarsening;
+  plan.coarsening = (observes_groups ? plan_for_groups(kernel, loops, request)
+                     : asked != 0    ? plan_as_asked(kernel, loops, facts, along, asked)
+                                     : plan_for_items(kernel, loops, facts, along))
+                        .value_or(Coarsening{});
   return plan;
 }
 

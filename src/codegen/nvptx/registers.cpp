@@ -41,9 +41,13 @@ bool is_global_load(const llvm::Instruction& instruction) {
 
 } // namespace
 
-void offer_registers(llvm::Function& kernel, const Shape& shape) {
+void offer_registers(llvm::Function& kernel, const Shape& shape, const Knobs& knobs) {
   const unsigned threads =
       llvm::alignTo(shape.block[0] * shape.block[1] * shape.block[2], warp_size);
+  if (knobs.max_registers != 0 && threads != 0) {
+    const unsigned blocks = tuning::registers_per_multiprocessor / (knobs.max_registers * threads);
+    return kernel.addFnAttr("nvvm.minctasm", std::to_string(std::max(blocks, 1U)));
+  }
   if (threads < tuning::min_block_threads ||
       llvm::count_if(llvm::instructions(kernel), is_global_load) < tuning::min_loads_for_registers)
     return;

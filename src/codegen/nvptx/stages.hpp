@@ -66,11 +66,16 @@ bool lower_printf(llvm::Function& kernel);
 /// Returns whether the kernel had any.
 bool lower_assertions(llvm::Function& kernel);
 
+// same_bits.cpp
+
+/// Makes all variants compute the same bits; see common/same_bits.hpp.
+void settle_arithmetic(llvm::Function& kernel);
+/// Keeps the assembler from folding estimates, and drops the settling of NaNs that the hardware
+/// makes needless. No simplification may follow.
+void leave_to_hardware(llvm::Function& kernel);
+
 // maths.cpp
 
-/// Settles which multiplications and additions are fused before any optimization has a say, so that
-/// all variants of a kernel round alike.
-void fuse_multiply_adds(llvm::Function& kernel);
 void lower_maths(llvm::Function& kernel, const Target& target);
 
 // division.cpp
@@ -91,12 +96,12 @@ std::string avoid_short_negations(std::string_view ptx);
 // registers.cpp
 
 /// Lets the driver use more registers where that puts more loads in flight.
-void offer_registers(llvm::Function& kernel, const Shape& shape);
+void offer_registers(llvm::Function& kernel, const Shape& shape, const Knobs& knobs);
 
 // unrolling.cpp
 
-void mark_complete_unrolling(llvm::Function& kernel);
-void mark_partial_unrolling(llvm::Function& kernel);
+void mark_complete_unrolling(llvm::Function& kernel, const Knobs& knobs);
+void mark_partial_unrolling(llvm::Function& kernel, const Knobs& knobs);
 
 // offsets.cpp
 

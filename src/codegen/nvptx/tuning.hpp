@@ -2,6 +2,7 @@
 
 // The numbers that the NVPTX code generator and the CUDA back end choose for speed.
 
+#include <array>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -84,8 +85,23 @@ inline constexpr unsigned min_block_threads = 64;
 
 inline constexpr unsigned max_estimate_depth = 12;
 inline constexpr unsigned max_sign_depth = 8;
+inline constexpr std::size_t max_nan_sources = 64;
 /// How many instructions may lead from an operation to the select that guards it.
 inline constexpr unsigned max_guarded = 6;
+
+// Variants
+
+/// Of a kernel's time. The compiler runs on the host, and takes nothing away from the GPU.
+inline constexpr double share_for_variants = 0.5;
+inline constexpr std::uint32_t eager_unrolling = 4;
+/// On every GPU since compute capability 5.0.
+inline constexpr std::uint32_t registers_per_multiprocessor = 1 << 16;
+/// With these, a half, a quarter, an eighth and all of a multiprocessor's threads are resident.
+inline constexpr std::array<std::uint32_t, 4> register_limits{64, 128, 255, 32};
+inline constexpr std::array<std::uint32_t, 3> coarsenings{2, 4, 1};
+/// Block sizes to try, for a range of one row and for one of many.
+inline constexpr std::array<std::array<std::uint32_t, 2>, 2> other_rows{{{128, 1}, {512, 1}}};
+inline constexpr std::array<std::array<std::uint32_t, 2>, 2> other_tiles{{{32, 8}, {128, 2}}};
 
 // Launches
 

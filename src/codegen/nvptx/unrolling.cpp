@@ -57,13 +57,17 @@ bool is_undecided(const llvm::Loop& loop) {
   return llvm::hasUnrollTransformation(&loop) == llvm::TM_Unspecified;
 }
 
+std::uint64_t scaled(std::uint64_t budget, const Knobs& knobs) {
+  return knobs.unrolling == 1 ? 0 : budget * std::max(knobs.unrolling, 1U);
+}
+
 /// Returns the weight that the loop will have.
-std::uint64_t mark_complete(llvm::Loop& loop, Loops& loops) {
+std::uint64_t mark_complete(llvm::Loop& loop, Loops& loops, const Knobs& knobs) {
   std::uint64_t body = own_weight(loop, loops.info);
-  for (llvm::Loop* inner : loop) body += mark_complete(*inner, loops);
+  for (llvm::Loop* inner : loop) body += mark_complete(*inner, loops, knobs);
   const unsigned trips = loops.evolution.getSmallConstantTripCount(&loop);
   std::uint64_t budget =
-      trips <= tuning::few_trips ? tuning::complete_budget : tuning::partial_budget;
+      scaled(trips <= tuning::few_trips ? tuning::complete_budget : tuning::partial_budget, knobs);
   if (indexes_private_array(loop)) budget = tuning::complete_budget_with_array;
   if (trips == 0 || trips * body > budget || !is_undecided(loop)) return body;
   llvm::addStringMetadataToLoop(&loop, unroll_count, trips);
@@ -99,14 +103,15 @@ bool walks_own_row(llvm::Instruction& access, const llvm::Loop& loop,
 }
 
 /// A warp that walks rows touches 32 cache lines at once, so accesses merge even in a long loop.
-std::uint64_t turns_to_unroll(const llvm::Loop& loop, Loops& loops) {
+std::uint64_t turns_to_unroll(const llvm::Loop& loop, Loops& loops, const Knobs& knobs) {
   const std::uint64_t body = own_weight(loop, loops.info);
   const bool merges = contains(loop, [&](llvm::Instruction& access) {
     return walks_own_row(access, loop, loops.evolution);
   });
   const std::uint64_t least =
       merges ? std::min(tuning::merging_turns, tuning::merging_budget / body) : 1;
-  return std::bit_floor(std::clamp(tuning::partial_budget / body, least, tuning::most_turns));
+  return std::bit_floor(
+      std::clamp(scaled(tuning::partial_budget, knobs) / body, least, tuning::most_turns));
 }
 
 /// Short loops spend much of their time there, waiting for one load after another.
@@ -123,12 +128,12 @@ void unroll_remainder_in_pairs(llvm::Loop& loop) {
 
 } // namespace
 
-void mark_complete_unrolling(llvm::Function& kernel) {
+void mark_complete_unrolling(llvm::Function& kernel, const Knobs& knobs) {
   Loops loops(kernel);
-  for (llvm::Loop* loop : loops.info) mark_complete(*loop, loops);
+  for (llvm::Loop* loop : loops.info) mark_complete(*loop, loops, knobs);
 }
 
-void mark_partial_unrolling(llvm::Function& kernel) {
+void mark_partial_unrolling(llvm::Function& kernel, const Knobs& knobs) {
   Loops loops(kernel);
   for (llvm::Loop* loop : loops.info.getLoopsInPreorder()) {
     if (!loop->isInnermost() || !is_undecided(*loop) || contains(*loop, is_convergent)) continue;
@@ -139,7 +144,7 @@ void mark_partial_unrolling(llvm::Function& kernel) {
         loop->getExitingBlock() != nullptr && has_cheap_trip_count(*loop, loops.evolution);
     if (!limited && !counted) continue;
 
-    const std::uint64_t count = turns_to_unroll(*loop, loops);
+    const std::uint64_t count = turns_to_unroll(*loop, loops, knobs);
     if (count > 1) llvm::addStringMetadataToLoop(loop, unroll_count, count);
     if (count == tuning::most_turns) unroll_remainder_in_pairs(*loop);
   }

@@ -27,6 +27,7 @@ std::uint64_t private_bytes(Function& function) {
 
 std::string obstacle(const Kernel& kernel) {
   if (kernel.request.vector_width == 1) return "a vector width of 1 was asked for";
+  if (kernel.request.variant.knobs.vector_width == 1) return "it runs faster without vectors";
   if (kernel.function->size() > max_vectorized_blocks)
     return fmt::format("it has more than {} basic blocks", max_vectorized_blocks);
   if (private_bytes(*kernel.function) * kernel.simd.lanes() > tuning::max_spread_bytes)
@@ -117,7 +118,8 @@ Plan plan_vectors(const Kernel& kernel, unsigned sub_group_size) {
   }
 
   if (std::string reason = obstacle(kernel); !reason.empty()) return {{}, std::move(reason)};
-  const unsigned asked = kernel.request.vector_width;
+  const unsigned asked =
+      std::max(kernel.request.vector_width, kernel.request.variant.knobs.vector_width);
   if (items == 0) return {{.width = asked != 0 ? asked : kernel.simd.lanes()}};
   if (items == 1) return {{}, "its groups have one work-item"};
 

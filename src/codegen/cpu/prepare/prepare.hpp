@@ -8,6 +8,9 @@
 
 namespace specfold::codegen::cpu {
 
+/// Makes all variants compute the same bits; see same_bits.hpp.
+void settle_arithmetic(Kernel& kernel);
+
 /// Gives the function its extra arguments, and turns the work-item builtins into arithmetic on
 /// `Index` placeholders, the launch's facts and its context.
 void bind_launch(Kernel& kernel, unsigned sub_group_size);

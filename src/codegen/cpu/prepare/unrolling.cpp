@@ -63,10 +63,10 @@ void mark(Loop& loop, StringRef property) {
 }
 
 /// Returns the loop as it will be once it has been unrolled, or not.
-Body choose(Loop& loop, const Arrays& arrays, Evolution& evolution) {
+Body choose(Loop& loop, const Arrays& arrays, Evolution& evolution, const Knobs& knobs) {
   Body body;
   for (Loop* inner : loop) {
-    const Body nested = choose(*inner, arrays, evolution);
+    const Body nested = choose(*inner, arrays, evolution, knobs);
     body.size += nested.size;
     body.is_branchy |= nested.is_branchy;
   }
@@ -85,6 +85,7 @@ Body choose(Loop& loop, const Arrays& arrays, Evolution& evolution) {
       body.is_branchy ? tuning::max_unrolled_branchy_size : tuning::max_unrolled_size;
   if (walks_row(loop, evolution))
     limit = std::min(limit, tuning::max_unrolled_row_length * body.size);
+  if (knobs.unrolling != 0) limit *= knobs.unrolling == 1 ? 0 : knobs.unrolling;
   if (body.indexes_array || is_asked) limit = tuning::max_unrolled_size_for_arrays;
   const bool unrolls = trips != 0 && trips * body.size <= limit &&
                        (hasUnrollTransformation(&loop) & TM_Disable) == 0;
@@ -100,7 +101,8 @@ Body choose(Loop& loop, const Arrays& arrays, Evolution& evolution) {
 void choose_unrolling(Kernel& kernel) {
   Evolution evolution(*kernel.function);
   const Arrays arrays = find_promotable_arrays(*kernel.function, evolution);
-  for (Loop* loop : evolution.loops()) choose(*loop, arrays, evolution);
+  for (Loop* loop : evolution.loops())
+    choose(*loop, arrays, evolution, kernel.request.variant.knobs);
 }
 
 } // namespace specfold::codegen::cpu

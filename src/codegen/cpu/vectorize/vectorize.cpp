@@ -195,7 +195,7 @@ private:
       const bool is_plain =
           isa<UnaryOperator, BinaryOperator, CmpInst, CastInst, SelectInst, GetElementPtrInst,
               MinMaxIntrinsic>(instruction) ||
-          PatternMatch::match(&instruction, PatternMatch::m_Intrinsic<Intrinsic::fmuladd>());
+          PatternMatch::match(&instruction, PatternMatch::m_Intrinsic<Intrinsic::fma>());
       return is_plain && !instruction.isIntDivRem() && !instruction.getType()->isVectorTy();
     });
   }
