@@ -189,7 +189,13 @@ class InputBundle:
     def log(self) -> str: ...
     def copy(self) -> InputBundle: ...
     def build(
-        self, device: Device, vector_width: int, fold: Sequence[int | str], check: bool, /
+        self,
+        device: Device,
+        vector_width: int,
+        fold: Sequence[int | str],
+        check: bool,
+        variants: str,
+        /,
     ) -> ExecutableBundle: ...
     @staticmethod
     def join(bundles: Sequence[InputBundle], /) -> InputBundle: ...

@@ -11,6 +11,7 @@ from typing import Any, Literal, SupportsIndex, TypeVar, overload
 from . import _core
 from ._core import Device, Kernel
 from .errors import InvalidError, UnknownNameError
+from .origin import Origin
 from .reflection import ConstantInfo, KernelInfo, SpirvModule
 
 Key = SupportsIndex | str
@@ -119,8 +120,10 @@ class _Bundle:
 class InputBundle(_Bundle):
     """Device code and the values set so far. `load` and `load_source` make one."""
 
-    def __init__(self, native: _core.InputBundle) -> None:
-        self._source = native
+    _origin: Origin | None = None
+
+    def __init__(self, native: _core.InputBundle, origin: Origin | None = None) -> None:
+        self._source, self._origin = native, origin
 
     @property
     def kernels(self) -> Mapping[str, KernelInfo]:
@@ -145,26 +148,31 @@ class InputBundle(_Bundle):
         tuned: str | os.PathLike[str] | None = None,
         problem: object = None,
         check: bool = False,
+        variants: Literal["automatic", "off", "each"] = "automatic",
     ) -> ExecutableBundle:
         """Freezes the values set so far and `values`. Each kernel compiles when first needed.
 
         `vector_width` is the number of work-items side by side on the CPU; 0 lets the compiler
         choose. `fold` names scalar parameters whose values are compiled in at each launch.
-        `tuned` is a results file of `tune`, which gives the best values; `values` override them.
+        `tuned` is a results file of `tune`, which gives the best values and macros; `values`
+        override them.
         `problem` picks one of several sizes of problem in it.
         `check` raises `BuildError` with the log unless every kernel can run; without it, a kernel
         that cannot run fails when it is launched.
+        `variants="off"` keeps a kernel's first code, however long it runs.
         """
         target = device if isinstance(device, Device) else Device(device)
-        source = self._with(values)
-        if tuned is not None:
-            from .tuned.store import best_values  # It needs NumPy, which is slow to import.
+        if tuned is None:
+            source = self._with(values)
+        else:
+            from .tuned import store  # It needs NumPy, which is slow to import.
 
-            source = InputBundle(self._with(best_values(tuned, self, target, problem)))._with(
-                values
-            )
+            rankings = store.rankings_for(tuned, self, target, problem)
+            best = self._with_macros(store.best_macros(tuned, rankings))
+            source = InputBundle(best._with(store.best_values(tuned, best, rankings)))._with(values)
         folded = [fold] if isinstance(fold, str) else [_key(key) for key in fold]
-        return ExecutableBundle(source.build(target, _width(vector_width), folded, check), source)
+        built = source.build(target, _width(vector_width), folded, check, variants)
+        return ExecutableBundle(built, source)
 
     def to_spirv(self, values: Values | None = None) -> tuple[SpirvModule, ...]:
         """The bundle's modules. Constants stay open; the values become their defaults."""
@@ -201,8 +209,15 @@ class InputBundle(_Bundle):
             source.set_constant(_key(key), value)
         return source
 
+    def _with_macros(self, macros: Mapping[str, object]) -> InputBundle:
+        if not macros:
+            return self
+        if self._origin is None:
+            raise InvalidError("macros need a bundle that `load` or `load_source` made of OpenCL C")
+        return InputBundle(self._origin.compile(macros, self._source))
+
     def __copy__(self) -> InputBundle:
-        return InputBundle(self._source.copy())
+        return InputBundle(self._source.copy(), self._origin)
 
     def __deepcopy__(self, memo: object) -> InputBundle:
         return self.__copy__()
@@ -259,8 +274,10 @@ def load(
     `linkable` keeps the functions of a file of OpenCL C or LLVM IR for `link`.
     """
     if isinstance(source, str | os.PathLike):
-        headers = dict(include_files or {})
-        return InputBundle(_core.load_file(source, _options(options), headers, linkable))
+        path = os.path.abspath(source)
+        origin = Origin(path, True, _options(options), dict(include_files or {}), linkable)
+        native = _core.load_file(source, origin.options, origin.include_files, linkable)
+        return InputBundle(native, origin if path.endswith(".cl") else None)
     if _options(options) or include_files or linkable:
         raise InvalidError("compiler options apply to OpenCL C, not to a binary module")
     return InputBundle(_core.load_binary(memoryview(source).tobytes()))
@@ -270,7 +287,8 @@ def load_source(
     text: str, options: Iterable[str] = (), *, include_files: Mapping[str, str] | None = None
 ) -> InputBundle:
     """Compiles OpenCL C text."""
-    return InputBundle(_core.load_source(text, _options(options), dict(include_files or {})))
+    origin = Origin(text, False, _options(options), dict(include_files or {}))
+    return InputBundle(_core.load_source(text, origin.options, origin.include_files), origin)
 
 
 def compile_source(

@@ -111,7 +111,10 @@ class ConstantInfo(NamedTuple):
 
 
 class KernelReport(NamedTuple):
-    """What the compiler made of a kernel. `fallback_reason` says why a CPU kernel has one lane."""
+    """What the compiler made of a kernel. `fallback_reason` says why a CPU kernel has one lane.
+
+    `variant` says how the code that was chosen differs from the first; it is empty for the first.
+    """
 
     vector_width: int
     fallback_reason: str
@@ -119,6 +122,7 @@ class KernelReport(NamedTuple):
     max_group_size: int
     local_memory_bytes: int
     private_memory_bytes: int
+    variant: str = ""
 
 
 class KernelLimits(NamedTuple):

@@ -61,6 +61,14 @@ Layout layout_for(const ConstantInfo& constant, const ConstantKey& key) {
   return {std::string(to_string(type)), size, size, {{type, 0}}};
 }
 
+Variants to_variants(std::string_view word) {
+  if (word == "automatic") return Variants::automatic;
+  if (word == "off") return Variants::off;
+  if (word == "each") return Variants::each;
+  throw Error(errc::invalid,
+              fmt::format("variants must be 'automatic', 'off' or 'each', not '{}'", word));
+}
+
 /// What `InputBundle` and `ExecutableBundle` have in common.
 template <class Bundle> nb::class_<Bundle> bind_common(nb::module_& module, const char* name) {
   nb::class_<Bundle> type(module, name);
@@ -105,8 +113,9 @@ void bind_input_bundle(nb::module_& module) {
           },
           "key"_a, "value"_a.none())
       .def("build", [](const InputBundle& self, const Device& device, unsigned vector_width,
-                       const Keys& fold, bool check) {
-        const auto build = [&] { return self.build(device, {vector_width, fold, check}); };
+                       const Keys& fold, bool check, std::string_view variants) {
+        const BuildOptions options{vector_width, fold, check, false, to_variants(variants)};
+        const auto build = [&] { return self.build(device, options); };
         return check ? without_gil(build) : build();
       });
 
@@ -152,7 +161,7 @@ void bind_kernel(nb::module_& module) {
                      return record("KernelReport")(
                          report.vector_width, to_python(report.fallback_reason),
                          report.sub_group_size, report.max_group_size, report.local_memory_bytes,
-                         report.private_memory_bytes);
+                         report.private_memory_bytes, to_python(report.variant));
                    })
       .def_prop_ro("limits",
                    [](const Kernel& self) {

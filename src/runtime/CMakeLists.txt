@@ -7,4 +7,6 @@ specfold_layer(runtime
   launch/arguments.cpp launch/code_cache.cpp launch/fold_parameters.cpp launch/geometry.cpp
   launch/bundle.cpp launch/kernel.cpp launch/limits.cpp launch/pieces.cpp launch/submit.cpp
   launch/variables.cpp
+  variants/background.cpp variants/contest.cpp variants/duel.cpp variants/entrant.cpp
+  variants/meter.cpp variants/record.cpp variants/scalars.cpp
   memory/borrow.cpp memory/memory.cpp memory/table.cpp)

@@ -4,7 +4,7 @@ import contextlib
 from dataclasses import replace
 
 import pytest
-from differential import markup, oracle
+from differential import inexact, markup, oracle
 from differential.cases import BATCH, OPTIONS, generate, optimization_level, source_of
 from differential.tester import Tester
 
@@ -18,9 +18,11 @@ def compiler():
 
 @pytest.fixture
 def check(device, opencl, compiler):
-    def check(cases, level=2, patience=30):
+    def check(cases, level=2, patience=30, variants=False):
         [module] = opencl(source_of(cases), level, OPTIONS).to_spirv()
-        with contextlib.closing(Tester([device.id], compiler, patience)) as tester:
+        with contextlib.closing(
+            Tester([device.id], compiler, patience, variants=variants)
+        ) as tester:
             return tester.check(cases, module.binary)
 
     return check
@@ -52,6 +54,21 @@ def test_large_cases_reach_the_code_for_large_launches(device, check):
     assert not tally.details()
     for path in ["streamed", "prefetched"] if device.backend == "cpu" else ["coarsened"]:
         assert tally.counts[path] > 0
+
+
+def test_each_variant_of_generated_kernels_agrees(device, check):
+    if device.backend == "opencl":
+        pytest.skip("a driver's code has no variants")
+    assert not check([generate(seed) for seed in range(1, BATCH, 6)], variants=True).details()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_each_variant_of_inexact_kernels_has_the_same_bits(device, seed):
+    if device.backend == "opencl":
+        pytest.skip("a driver's code has no variants")
+    fault, variants = inexact.check(device.id, seed)
+    assert fault is None
+    assert variants > 0
 
 
 def test_a_wrong_value_and_a_hang_are_findings_and_the_run_goes_on(device, check):

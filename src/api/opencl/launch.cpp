@@ -6,6 +6,9 @@
 #include "api/opencl/kernel.hpp"
 #include "specfold/cache.hpp"
 
+#include <mutex>
+#include <set>
+
 namespace specfold::icd {
 namespace {
 
@@ -48,6 +51,18 @@ void log_compilation(const Queue& queue, const specfold::Kernel& code, const NdR
                    report.fallback_reason.empty() ? "" : ", as ", report.fallback_reason));
 }
 
+/// Says each choice once, however often the program makes its kernel anew.
+void log_variant(const Queue& queue, const specfold::Kernel& code) {
+  const std::string variant = code.report().variant;
+  if (variant.empty()) return;
+  const std::string sentence = fmt::format("kernel '{}' on {} runs a variant: {}", code.info().name,
+                                           code.device().info().id, variant);
+  static std::mutex mutex;
+  static std::set<std::string> told;
+  if (const std::scoped_lock lock(mutex); !told.insert(sentence).second) return;
+  tell(queue.context.get(), sentence);
+}
+
 void launch(Queue& queue, Kernel& kernel, const NdRange& range, const Command& command) {
   const specfold::Kernel& code = queue.context->own(kernel).code_for(*queue.device);
   const BoundArguments arguments(kernel.arguments);
@@ -59,6 +74,7 @@ void launch(Queue& queue, Kernel& kernel, const NdRange& range, const Command& c
     if (is_logging()) log_compilation(queue, code, range, arguments.values());
     return queue.runtime.submit(code, range, arguments.values(), command.after());
   }));
+  if (is_logging()) log_variant(queue, code);
 }
 
 void enqueue_range(Queue& queue, Kernel& kernel, cl_uint dimensions, const size_t* offset,

@@ -3,6 +3,7 @@
 #include "backends/cpu/memory.hpp"
 #include "backends/cpu/queue.hpp"
 #include "backends/cpu/tuning.hpp"
+#include "codegen/cpu/variants.hpp"
 #include "support/fail.hpp"
 
 namespace specfold::backend {
@@ -80,6 +81,11 @@ public:
     useful.long_dimensions = 0;
     useful.small_local_arguments = false;
     return useful;
+  }
+
+  codegen::Offer offer_variants(const codegen::Request& request,
+                                const KernelReport& first) const override {
+    return codegen::cpu::offer_variants(request, first.vector_width);
   }
 
   std::string code_identity() const override {

@@ -2,7 +2,9 @@
 
 #include "backends/cpu/executable.hpp"
 #include "backends/cpu/transfer.hpp"
+#include "backends/stopwatch.hpp"
 #include "specfold/error.hpp"
+#include "support/clock.hpp"
 #include "support/small_bytes.hpp"
 
 #include <algorithm>
@@ -16,7 +18,8 @@ class LaunchCommand final : public Command {
 public:
   LaunchCommand(const Launch& launch, CpuExecutable::Signature signature)
       : executable_(static_cast<const CpuExecutable&>(*launch.executable)), signature_(signature),
-        arguments_(launch.arguments.size()), run_(launch, arguments_.data()) {
+        arguments_(launch.arguments.size()), run_(launch, arguments_.data()),
+        stopwatch_(launch.stopwatch) {
     std::ranges::copy(launch.arguments, arguments_.data());
     units = run_.groups();
     expected_time = executable_.expected_time(signature);
@@ -26,6 +29,8 @@ public:
   void leave() noexcept override { KernelRun::trim_scratch(); }
   void measured(std::chrono::nanoseconds busy) noexcept override {
     executable_.record_time(signature_, busy);
+    if (stopwatch_)
+      stopwatch_->stop({std::chrono::nanoseconds(host_time() - times().started), busy});
   }
 
 private:
@@ -33,6 +38,7 @@ private:
   CpuExecutable::Signature signature_;
   SmallBytes arguments_;
   KernelRun run_;
+  std::shared_ptr<Stopwatch> stopwatch_;
 };
 
 class CpuQueue final : public Queue {
@@ -51,10 +57,14 @@ public:
     if (!launch.submitter_may_run || !runs_inline(executable.expected_time(signature)))
       return enqueue(std::make_shared<LaunchCommand>(launch, signature));
     const KernelRun run(launch, launch.arguments.data());
-    const bool is_sample = dice_() % tuning::inline_launches_per_sample == 0;
+    const bool is_sample = launch.stopwatch || dice_() % tuning::inline_launches_per_sample == 0;
     const Clock::time_point start = is_sample ? Clock::now() : Clock::time_point();
     EventPtr event = run_inline([&] { run.run(0, run.groups()); });
-    if (is_sample) executable.record_time(signature, Clock::now() - start);
+    if (is_sample) {
+      const std::chrono::nanoseconds time = Clock::now() - start;
+      executable.record_time(signature, time);
+      if (launch.stopwatch) launch.stopwatch->stop({time, time});
+    }
     KernelRun::trim_scratch();
     return event;
   }

@@ -43,4 +43,16 @@ std::int64_t DeviceClock::between(const Marker& from, const Marker& to) {
   return std::llround(1e6 * milliseconds);
 }
 
+void connect(Stopwatch& stopwatch, Context& context, Marker start, Marker end) {
+  stopwatch.connect([&context, start = std::move(start),
+                     end = std::move(end)]() -> std::optional<Stopwatch::Times> {
+    const Context::Scope scope(context);
+    float milliseconds = 0;
+    if (driver.cuEventElapsedTime(&milliseconds, start.get(), end.get()) != Result::success)
+      return std::nullopt;
+    const std::chrono::nanoseconds time(std::llround(1e6 * milliseconds));
+    return Stopwatch::Times{time, time};
+  });
+}
+
 } // namespace specfold::backend::cuda

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backends/cuda/context.hpp"
+#include "backends/stopwatch.hpp"
 #include "specfold/event.hpp"
 
 namespace specfold::backend::cuda {
@@ -24,5 +25,8 @@ private:
   Marker reference_;
   std::uint64_t reference_time_ = 0;
 };
+
+/// Lets `stopwatch` read the time between two timed markers, once the device has passed both.
+void connect(Stopwatch& stopwatch, Context& context, Marker start, Marker end);
 
 } // namespace specfold::backend::cuda

@@ -2,6 +2,7 @@
 #include "backends/cuda/foreign.hpp"
 #include "backends/cuda/queue.hpp"
 #include "backends/cuda/tuning.hpp"
+#include "codegen/nvptx/variants.hpp"
 #include "support/fail.hpp"
 
 #include <algorithm>
@@ -137,6 +138,11 @@ public:
       useful.small_local_arguments = false;
     }
     return useful;
+  }
+
+  codegen::Offer offer_variants(const codegen::Request& request,
+                                const KernelReport& /*first*/) const override {
+    return codegen::nvptx::offer_variants(request);
   }
 
   std::string code_identity() const override {

@@ -31,7 +31,8 @@ public:
 
   EventPtr launch(const Launch& launch) override {
     const auto& executable = static_cast<const CudaExecutable&>(*launch.executable);
-    const auto event = submit([&](CudaEvent& event) { run(event, executable, launch); });
+    const auto event =
+        submit([&](CudaEvent& event) { run(event, executable, launch); }, launch.stopwatch.get());
     context_.suspect(timeline_.get(), event->serial, executable.name());
     return event;
   }
@@ -156,24 +157,26 @@ private:
 
   bool is_pageable(const void* address) const { return !classify(context_, gpu_.ordinal, address); }
 
-  template <class Enqueue> std::shared_ptr<CudaEvent> submit(const Enqueue& enqueue) {
+  template <class Enqueue>
+  std::shared_ptr<CudaEvent> submit(const Enqueue& enqueue, Stopwatch* stopwatch = nullptr) {
     const Context::Current current(context_);
     auto event = std::make_shared<CudaEvent>(gpu_, timeline_);
     const bool captured = is_capturing(stream_);
     std::optional<RelaxedCapture> relaxed;
-    if (captured || profiling_) relaxed.emplace();
+    const bool timed = (profiling_ || stopwatch != nullptr) && !captured;
+    if (captured || timed) relaxed.emplace();
     if (captured) event->graph = capture_.graph_life(context_, stream_);
     // A change in the way of launching would show in the times.
-    destination_->takes_graphs = gpu_.has_quick_graphs && !profiling_ && !captured;
+    destination_->takes_graphs = gpu_.has_quick_graphs && !timed && !captured;
 
     timeline_->prepare();
-    const bool timed = profiling_ && !captured;
     if (timed) {
       event->span.submitted = host_time();
       event->start = context_.record(stream_, /*timed=*/true);
     }
     enqueue(*event);
     if (timed) event->end = context_.record(stream_, /*timed=*/true);
+    if (timed && stopwatch != nullptr) connect(*stopwatch, context_, event->start, event->end);
     std::ranges::move(std::exchange(next_needs_, {}), std::back_inserter(event->needs));
     event->serial = latest_ = timeline_->advance();
     ++since_milestone_;

@@ -20,9 +20,17 @@ using ExecutablePtr = std::shared_ptr<const backend::Executable>;
 constexpr std::size_t max_entries = 256;
 constexpr std::size_t max_code_bytes = std::size_t{128} << 20;
 
-struct {
+struct Counts {
   std::atomic<std::uint64_t> memory_hits, disk_hits, misses, compile_nanoseconds;
-} counts;
+};
+
+Counts first_code_counts;
+/// Not reported, since they depend on timing.
+Counts variant_counts;
+
+Counts& counts_for(const codegen::Request& request) {
+  return request.variant == codegen::Variant{} ? first_code_counts : variant_counts;
+}
 
 cache::Key key_of(const backend::Device& device, const codegen::Request& request,
                   const cache::Key& digest) {
@@ -41,6 +49,9 @@ cache::Key key_of(const backend::Device& device, const codegen::Request& request
           std::array{ragged, zero_offset, small_range, small_buffers, plentiful, outgrows_caches})
       .value(std::array{whole_tiles, long_dimensions})
       .value(small_local_arguments)
+      .value(request.variant.knobs)
+      .bytes(std::as_bytes(std::span(request.variant.scalars)))
+      .value(request.variant.global_size)
       .finish();
 }
 
@@ -50,11 +61,6 @@ ExecutablePtr load(backend::Device& device, const KernelInfo& kernel, const Byte
           }};
 }
 
-struct Code {
-  ExecutablePtr executable;
-  std::size_t size = 0;
-};
-
 bool is_dumping() {
   const char* folder = std::getenv("SPECFOLD_DUMP");
   return folder != nullptr && *folder != '\0';
@@ -62,8 +68,9 @@ bool is_dumping() {
 
 Code read_or_compile(backend::Device& device, const codegen::Request& request,
                      const cache::Key& key) {
+  Counts& counts = counts_for(request);
   const auto loaded = [&](const Bytes& code) {
-    return Code{load(device, request.info, code), code.size()};
+    return Code{load(device, request.info, code), code.size(), key, cache::hash(code)};
   };
   if (const std::optional<Bytes> stored = is_dumping() ? std::nullopt : cache::find(key)) {
     try {
@@ -76,8 +83,8 @@ Code read_or_compile(backend::Device& device, const codegen::Request& request,
   const auto start = std::chrono::steady_clock::now();
   const Bytes code = device.compile(request);
   Code result = loaded(code);
-  counts.compile_nanoseconds +=
-      std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count();
+  result.compile_time = std::chrono::steady_clock::now() - start;
+  counts.compile_nanoseconds += result.compile_time.count();
   ++counts.misses;
   cache::store(key, code);
   return result;
@@ -136,8 +143,8 @@ MemoryCache& memory_cache = *new MemoryCache;
 
 } // namespace
 
-ExecutablePtr find_or_compile(backend::Device& device, const codegen::Request& request,
-                              const cache::Key& digest) {
+Code find_or_compile(backend::Device& device, const codegen::Request& request,
+                     const cache::Key& digest) {
   // A forked child must not find a promise that no thread of its own will keep.
   std::optional<DelayFork> delay;
   if (device.info().abilities.survives_fork) delay.emplace();
@@ -146,8 +153,8 @@ ExecutablePtr find_or_compile(backend::Device& device, const codegen::Request& r
   std::promise<Code> promise;
   if (const auto known = memory_cache.find_or_promise(key, promise)) {
     const Code& code = known->get();
-    ++counts.memory_hits;
-    return code.executable;
+    ++counts_for(request).memory_hits;
+    return code;
   }
   Code code;
   try {
@@ -159,13 +166,13 @@ ExecutablePtr find_or_compile(backend::Device& device, const codegen::Request& r
   }
   promise.set_value(code);
   memory_cache.keep(key);
-  return code.executable;
+  return code;
 }
 
 } // namespace runtime
 
 CacheStatistics cache_statistics() {
-  using runtime::counts;
+  const runtime::Counts& counts = runtime::first_code_counts;
   return {counts.memory_hits, counts.disk_hits, counts.misses,
           std::chrono::nanoseconds(counts.compile_nanoseconds.load())};
 }

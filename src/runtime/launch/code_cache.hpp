@@ -5,9 +5,17 @@
 
 namespace specfold::runtime {
 
+struct Code {
+  std::shared_ptr<const backend::Executable> executable;
+  std::size_t size = 0;
+  cache::Key key;                          ///< Of the request.
+  cache::Key digest;                       ///< Of the code itself.
+  std::chrono::nanoseconds compile_time{}; ///< Zero if it came from the disk.
+};
+
 /// Loaded code for `request`, whose module hashes to `digest`. Threads that ask for the same code
 /// share one compilation; other compilations run in parallel.
-std::shared_ptr<const backend::Executable>
-find_or_compile(backend::Device& device, const codegen::Request& request, const cache::Key& digest);
+Code find_or_compile(backend::Device& device, const codegen::Request& request,
+                     const cache::Key& digest);
 
 } // namespace specfold::runtime

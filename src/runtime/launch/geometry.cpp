@@ -154,6 +154,7 @@ Geometry plan(const NdRange& range, const FrozenKernel& kernel, const backend::D
     geometry.group = required;
   } else if (!given) {
     if (!geometry.empty()) choose_group(geometry, kernel, device, max_group_size);
+    geometry.may_regroup = !kernel.traits.observes_groups && !kernel.traits.synchronizes;
     return geometry;
   }
   check_group(geometry, device.info(), max_group_size);

@@ -10,7 +10,8 @@ struct Geometry {
   backend::Extents group{1, 1, 1};
   backend::Extents offset{};
   unsigned dimensions = 1;
-  bool ragged = false; ///< `group` need not divide `global`.
+  bool ragged = false;      ///< `group` need not divide `global`.
+  bool may_regroup = false; ///< The caller gave no group size, and any other would do as well.
 
   bool empty() const { return global[0] == 0 || global[1] == 0 || global[2] == 0; }
   std::uint64_t group_items() const { return group[0] * group[1] * group[2]; }

@@ -12,8 +12,8 @@ namespace runtime {
 namespace {
 
 // Past these, a kernel whose launches keep changing is served by code that assumes nothing.
-constexpr std::size_t max_variants = 16;
-constexpr std::size_t max_folded_variants = 64;
+constexpr std::size_t max_specializations = 16;
+constexpr std::size_t max_folded_specializations = 64;
 
 std::uint64_t folded_bits(const FrozenKernel& kernel, std::size_t index, const std::byte* block) {
   const std::size_t position = kernel.folded[index];
@@ -58,7 +58,7 @@ KernelLimits SpecializedKernel::limits() {
   if (const std::scoped_lock lock(mutex_); limits_) return *limits_;
   const FrozenKernel& kernel = frozen();
   const std::optional<unsigned> multiple = backend_of(device_).preferred_group_multiple();
-  const KernelReport* report = multiple ? nullptr : &obtain({}).executable->report();
+  const KernelReport* report = multiple ? nullptr : &obtain({}).contest->first().report();
   KernelLimits found;
   try {
     found = multiple ? derive_limits(kernel, device_.info(), *multiple)
@@ -78,63 +78,69 @@ std::shared_ptr<SpecializedKernel> SpecializedKernel::for_pieces() {
   return for_pieces_ = std::make_shared<SpecializedKernel>(device_, std::move(source), variables_);
 }
 
-const backend::Executable& SpecializedKernel::executable(const codegen::LaunchFacts& facts,
-                                                         const std::byte* block) {
+Contest& SpecializedKernel::contest(const codegen::LaunchFacts& facts, const std::byte* block) {
   const FrozenKernel& kernel = frozen();
-  const Variant* latest = latest_.load(std::memory_order_acquire);
+  const Specialization* latest = latest_.load(std::memory_order_acquire);
   bool serves = latest != nullptr && latest->facts == facts &&
                 latest->folded_bits.size() == kernel.folded.size();
   for (std::size_t i = 0; serves && i < kernel.folded.size(); ++i)
     serves = latest->folded_bits[i] == folded_bits(kernel, i, block);
-  if (serves) return *latest->executable;
+  if (serves) return *latest->contest;
 
-  Variant wanted{facts};
+  Specialization wanted{facts};
   for (std::size_t i = 0; i < kernel.folded.size(); ++i)
     wanted.folded_bits.push_back(folded_bits(kernel, i, block));
-  return *obtain(std::move(wanted)).executable;
+  return *obtain(std::move(wanted)).contest;
 }
 
-const backend::Executable& SpecializedKernel::latest_executable() {
-  const Variant* latest = latest_.load(std::memory_order_acquire);
-  return *(latest != nullptr ? *latest : obtain({})).executable;
+Contest& SpecializedKernel::latest_contest() {
+  const Specialization* latest = latest_.load(std::memory_order_acquire);
+  return *(latest != nullptr ? *latest : obtain({})).contest;
 }
 
-const SpecializedKernel::Variant* SpecializedKernel::find(const Variant& wanted) const {
-  const auto found = std::ranges::find_if(variants_, [&](const Variant& variant) {
-    return variant.facts == wanted.facts && variant.folded_bits == wanted.folded_bits;
+const SpecializedKernel::Specialization*
+SpecializedKernel::find(const Specialization& wanted) const {
+  const auto found = std::ranges::find_if(specializations_, [&](const Specialization& known) {
+    return known.facts == wanted.facts && known.folded_bits == wanted.folded_bits;
   });
-  return found == variants_.end() ? nullptr : &*found;
+  return found == specializations_.end() ? nullptr : &*found;
 }
 
-const SpecializedKernel::Variant& SpecializedKernel::obtain(Variant wanted) {
-  const std::size_t cap = frozen().folded.empty() ? max_variants : max_folded_variants;
+const SpecializedKernel::Specialization& SpecializedKernel::obtain(Specialization wanted) {
+  const std::size_t cap =
+      frozen().folded.empty() ? max_specializations : max_folded_specializations;
   std::unique_lock lock(mutex_);
-  const Variant* variant = find(wanted);
-  if (variant == nullptr && variants_.size() >= cap) {
+  const Specialization* known = find(wanted);
+  if (known == nullptr && specializations_.size() >= cap) {
     wanted = {without_promises(wanted.facts)};
-    variant = find(wanted);
+    known = find(wanted);
   }
-  if (variant == nullptr) {
+  if (known == nullptr) {
     lock.unlock();
-    wanted.executable = build(wanted);
+    wanted.contest = build(wanted);
     lock.lock();
-    variant = find(wanted);
-    if (variant == nullptr) variant = &variants_.emplace_back(std::move(wanted));
+    known = find(wanted);
+    if (known == nullptr) known = &specializations_.emplace_back(std::move(wanted));
   }
-  latest_.store(variant, std::memory_order_release);
-  return *variant;
+  latest_.store(known, std::memory_order_release);
+  return *known;
 }
 
-std::shared_ptr<const backend::Executable> SpecializedKernel::build(const Variant& variant) {
+std::unique_ptr<Contest> SpecializedKernel::build(const Specialization& wanted) {
   const FrozenKernel& kernel = frozen();
   backend::Device& device = backend_of(device_);
   const bool vectorizes = device.info().abilities.vectorizes;
-  codegen::Request request{kernel.module, kernel.info, kernel.traits, variant.facts,
+  codegen::Request request{kernel.module, kernel.info, kernel.traits, wanted.facts,
                            vectorizes ? source_.options.vector_width : 0};
   try {
-    if (variant.folded_bits.empty()) return find_or_compile(device, request, kernel.digest);
-    request.module = fold_parameters(kernel.module, kernel.folded, variant.folded_bits);
-    return find_or_compile(device, request, cache::hash(std::as_bytes(request.module.words())));
+    cache::Key digest = kernel.digest;
+    if (!wanted.folded_bits.empty()) {
+      request.module = fold_parameters(kernel.module, kernel.folded, wanted.folded_bits);
+      digest = cache::hash(std::as_bytes(request.module.words()));
+    }
+    return std::make_unique<Contest>(
+        Contest::Subject{device, std::move(request), digest, resolve(source_.options.variants),
+                         wanted.folded_bits.empty() ? std::vector<std::size_t>() : kernel.folded});
   } catch (...) {
     fail_to_build();
   }
@@ -160,6 +166,6 @@ const Device& Kernel::device() const noexcept { return impl_->device(); }
 
 KernelLimits Kernel::limits() const { return impl_->limits(); }
 
-KernelReport Kernel::report() const { return impl_->latest_executable().report(); }
+KernelReport Kernel::report() const { return impl_->latest_contest().report(); }
 
 } // namespace specfold

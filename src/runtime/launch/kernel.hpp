@@ -3,6 +3,7 @@
 #include "program/kernel_code.hpp"
 #include "runtime/access.hpp"
 #include "runtime/launch/variables.hpp"
+#include "runtime/variants/contest.hpp"
 #include "spirv/alignment.hpp"
 
 #include <list>
@@ -36,20 +37,20 @@ public:
   std::shared_ptr<SpecializedKernel> for_pieces();
 
   /// Code that serves a launch with these facts and arguments. It lives as long as this object.
-  const backend::Executable& executable(const codegen::LaunchFacts& facts, const std::byte* block);
+  Contest& contest(const codegen::LaunchFacts& facts, const std::byte* block);
   /// That of the latest launch, or else the code that makes no promises.
-  const backend::Executable& latest_executable();
+  Contest& latest_contest();
 
 private:
-  struct Variant {
+  struct Specialization {
     codegen::LaunchFacts facts;
     std::vector<std::uint64_t> folded_bits; ///< Empty when no argument is compiled in.
-    std::shared_ptr<const backend::Executable> executable;
+    std::unique_ptr<Contest> contest;
   };
 
-  const Variant& obtain(Variant wanted);
-  const Variant* find(const Variant& wanted) const;
-  std::shared_ptr<const backend::Executable> build(const Variant& variant);
+  const Specialization& obtain(Specialization wanted);
+  const Specialization* find(const Specialization& wanted) const;
+  std::unique_ptr<Contest> build(const Specialization& wanted);
   /// Throws the current exception again, with the names of the kernel and the device.
   [[noreturn]] void fail_to_build() const;
 
@@ -61,10 +62,10 @@ private:
   std::optional<FrozenKernel> frozen_;
   std::optional<KernelLimits> limits_;
   std::shared_ptr<SpecializedKernel> for_pieces_;
-  std::list<Variant> variants_;
+  std::list<Specialization> specializations_;
   // What a warm launch reads, without the lock.
   std::atomic<bool> is_frozen_;
-  std::atomic<const Variant*> latest_;
+  std::atomic<const Specialization*> latest_;
 };
 
 } // namespace specfold::runtime

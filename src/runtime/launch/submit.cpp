@@ -19,7 +19,8 @@ void check_local_memory(const KernelInfo& kernel, const DeviceInfo& device, std:
          kernel.name, bytes, device.id, device.local_memory_bytes);
 }
 
-/// Checks and compiles a launch, and hands it to `use`. An empty range gives null.
+/// Checks and compiles a launch, and hands it to `use` with its code's contest, and whether any
+/// other group size would do. An empty range gives null.
 template <class Use>
 auto with_launch(const Device& device, const Kernel& kernel, const NdRange& range,
                  std::span<const Value> arguments, const Use& use) {
@@ -34,7 +35,7 @@ auto with_launch(const Device& device, const Kernel& kernel, const NdRange& rang
   SmallBytes block(frozen.block.size);
   const runtime::PackedArguments packed = pack_arguments(code, arguments, block.data());
   runtime::Geometry geometry = plan_geometry(range, frozen, target, limits.max_group_size);
-  if (geometry.empty()) return use(nullptr);
+  if (geometry.empty()) return use(nullptr, nullptr, false);
 
   const auto choose_code = [&] {
     codegen::LaunchFacts facts = geometry.facts();
@@ -43,21 +44,21 @@ auto with_launch(const Device& device, const Kernel& kernel, const NdRange& rang
     facts.small_buffers = packed.small_buffers;
     facts.outgrows_caches = facts.plentiful && packed.buffer_bytes >= facts.cache_bytes;
     facts.small_local_arguments = packed.local_bytes <= codegen::LaunchFacts::small_local_bytes;
-    return &code.executable(target.useful_facts(facts), block.data());
+    return &code.contest(target.useful_facts(facts), block.data());
   };
-  const backend::Executable* executable = choose_code();
+  runtime::Contest* contest = choose_code();
+  const KernelReport* report = &contest->first().report();
   // Compiled code may allow smaller groups than its device does.
-  while (geometry.group_items() > executable->report().max_group_size) {
-    geometry = plan_geometry(range, frozen, target, executable->report().max_group_size);
-    executable = choose_code();
+  while (geometry.group_items() > report->max_group_size) {
+    geometry = plan_geometry(range, frozen, target, report->max_group_size);
+    contest = choose_code();
+    report = &contest->first().report();
   }
-  check_local_memory(frozen.info, limits,
-                     executable->report().local_memory_bytes + packed.local_bytes);
+  check_local_memory(frozen.info, limits, report->local_memory_bytes + packed.local_bytes);
 
-  const backend::Launch launch{executable,        block.span(),    geometry.global,
-                               geometry.group,    geometry.offset, geometry.dimensions,
-                               packed.local_bytes};
-  return use(&launch);
+  backend::Launch launch{&contest->first(), block.span(),        geometry.global,   geometry.group,
+                         geometry.offset,   geometry.dimensions, packed.local_bytes};
+  return use(&launch, contest, geometry.may_regroup);
 }
 
 /// Checks and compiles them all, so that a refused launch runs none.
@@ -86,10 +87,12 @@ Event Queue::submit(const Kernel& kernel, const NdRange& range, std::span<const 
                     After after) const {
   if (has_partial_groups(*Access::impl(kernel), range))
     return submit_pieces(*this, prepare_pieces(*this, kernel, range, arguments), after);
-  return with_launch(device(), kernel, range, arguments, [&](const backend::Launch* launch) {
+  const auto enqueue = [&](backend::Launch* launch, runtime::Contest* contest, bool may_regroup) {
     if (launch == nullptr) return impl_->enqueue({}, after, {});
+    contest->direct(*launch, may_regroup);
     return impl_->enqueue(*launch, after, {arguments, &Access::impl(kernel)});
-  });
+  };
+  return with_launch(device(), kernel, range, arguments, enqueue);
 }
 
 void Queue::prepare(const Kernel& kernel, const NdRange& range,
@@ -97,7 +100,7 @@ void Queue::prepare(const Kernel& kernel, const NdRange& range,
   if (has_partial_groups(*Access::impl(kernel), range))
     prepare_pieces(*this, kernel, range, arguments);
   else
-    with_launch(device(), kernel, range, arguments, [](const backend::Launch*) {});
+    with_launch(device(), kernel, range, arguments, [](const auto&...) {});
 }
 
 } // namespace specfold

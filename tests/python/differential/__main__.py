@@ -11,9 +11,10 @@ from queue import SimpleQueue
 
 import specfold as sf
 
-from . import markup, oracle
+from . import inexact, markup, oracle
 from .cases import BATCH, SHARES, Case, family_of, generate, optimization_level, source_of
 from .tester import PATIENCE, Tally, Tester
+from .worker import WorkerError
 
 PROGRESS = 2000  # Cases between summaries.
 
@@ -45,6 +46,26 @@ def run(testers: list[Tester], batches: list[list[int]]) -> int:
             if done % (PROGRESS // BATCH) == 0 or done == len(batches):
                 print(total, flush=True)
     return int(bool(total.findings))
+
+
+def run_inexact(testers: list[Tester], seeds: range) -> int:
+    def check(tester, share):
+        device, failed, variants = tester.devices[0], 0, 0
+        for seed in share:
+            try:
+                fault, count = tester.workers[device].call(inexact.check, device, seed)
+            except WorkerError as error:
+                fault, count = str(error), 0
+            if fault:
+                print(f"{seed}: {fault}\n{inexact.Generator(seed).source()}", flush=True)
+            failed, variants = failed + bool(fault), variants + count
+        return failed, variants
+
+    shares = [seeds[first :: len(testers)] for first in range(len(testers))]
+    with ThreadPoolExecutor(len(testers)) as pool:
+        failed, variants = map(sum, zip(*pool.map(check, testers, shares), strict=True))
+    print(f"{len(seeds)} cases in {variants} variants, {failed} failed")
+    return int(bool(failed))
 
 
 def reduce(tester: Tester, case: Case) -> Case:
@@ -81,7 +102,7 @@ def show(case: Case, as_c: bool) -> None:
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m differential")
     add = parser.add_argument
-    add("command", choices=["run", "show", "reduce", "compile"])
+    add("command", choices=["run", "show", "reduce", "compile", "inexact"])
     add("seed", type=int, nargs="?", default=0, help="the first or only case")
     add("--first", type=int, help="the same as the seed")
     add("--count", "--cases", type=int, default=1000, help="how many seeds to go through")
@@ -91,6 +112,7 @@ def parse_options() -> argparse.Namespace:
     add("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     add("--patience", type=float, default=PATIENCE, help="processor seconds that make a hang")
     add("--spirv-folder", type=Path, help="keeps modules; `compile` fills it for another machine")
+    add("--variants", action="store_true", help="run each variant of every case")
     add("--as-c", action="store_true", help="show the oracle's source")
     options = parser.parse_args()
     if options.first is None:
@@ -105,11 +127,19 @@ def main() -> int:
         return 0
 
     devices = [sf.Device(name).id for name in [options.device, *options.against]]
-    settings = (devices, oracle.Compiler(), options.patience, options.spirv_folder)
+    settings = (
+        devices,
+        oracle.Compiler(),
+        options.patience,
+        options.spirv_folder,
+        options.variants,
+    )
     testers = [Tester(*settings) for _ in range(max(options.jobs, 1))]
     try:
         if options.command == "run":
             return run(testers, batches_of(options))
+        if options.command == "inexact":
+            return run_inexact(testers, range(options.first, options.first + options.count))
         if options.command == "reduce":
             show(reduce(testers[0], generate(options.first)), options.as_c)
         else:

@@ -74,10 +74,13 @@ class Buffer:
             queue.copy(array[filled], data)
         return array
 
+    def contents(self, array: sf.Array | np.ndarray) -> np.ndarray:
+        return np.asarray(array[self.within_allocation(self.filled)])
+
     def difference(self, array: sf.Array | np.ndarray, expected: np.ndarray) -> str | None:
         if self.check in ("input", "nothing"):
             return None
-        got = np.asarray(array[self.within_allocation(self.filled)])
+        got = self.contents(array)
         if self.check == "sum":
             got, expected = got.sum(dtype=got.dtype), expected.sum(dtype=got.dtype)
             return None if got == expected else f"{self.name} sums to {got}, not {expected}"

@@ -66,7 +66,9 @@ class Tester:
         compiler: oracle.Compiler,
         patience: float = PATIENCE,
         spirv_folder: Path | None = None,
+        variants: bool = False,
     ) -> None:
+        self.variants = variants
         self.devices, self.compiler, self.spirv_folder = devices, compiler, spirv_folder
         self.workers = defaultdict(lambda: Worker(patience))
 
@@ -112,7 +114,7 @@ class Tester:
             return Outcome(str(error))
 
     def check_launch(self, spirv: bytes, library: str, launch: Launch) -> Tally:
-        ways = [way for device in self.devices for way in ways_on(device, launch)]
+        ways = [way for device in self.devices for way in ways_on(device, launch, self.variants)]
         outcomes = {way: self.run(way, spirv, library, launch) for way in ways}
         tally = Tally(Counter({name for outcome in outcomes.values() for name in outcome.reached}))
         tally.counts[family_of(launch.seed)] += bool(ways)
