@@ -44,10 +44,12 @@ class Candidate:
     local_size: tuple[int, ...] | None
     arguments: dict[int, Any]
     """The arguments that depend on the parameters, by position. Local memory is a byte count."""
+    macros: dict[str, Any] = field(default_factory=dict, kw_only=True)
 
     @cached_property
     def key(self) -> str:
-        parts = self.parameters, self.constants, self.arguments
+        parts: list[dict[Any, Any]] = [self.parameters, self.constants, self.arguments]
+        parts += [self.macros] if self.macros else []  # Stored keys stay valid.
         named = [sorted((repr(name), value) for name, value in part.items()) for part in parts]
         return json.dumps([named, self.global_size, self.local_size])
 
@@ -70,7 +72,10 @@ class Trial(Candidate):
         candidate: Candidate, status: Status, reason: str = "", times: tuple[float, ...] = ()
     ) -> Trial:
         launch = candidate.constants, candidate.global_size, candidate.local_size
-        return Trial(candidate.parameters, *launch, candidate.arguments, status, reason, times)
+        outcome = status, reason, times
+        return Trial(
+            candidate.parameters, *launch, candidate.arguments, *outcome, macros=candidate.macros
+        )
 
     @property
     def seconds(self) -> float:

@@ -38,6 +38,11 @@ class Search:
     def key(self) -> tuple[str, str, str, str]:
         return self.ranking.kernel, self.code, self.ranking.device, self.ranking.problem
 
+    @property
+    def has_macros(self) -> bool:
+        """Then it rests on text that leaves no trace in `code`."""
+        return any(trial.macros for trial in (*self.ranking.by_key.values(), *self.others))
+
 
 def searches_of(kernel: Identity, searches: Iterable[Search]) -> list[Search]:
     """Those that tuned this kernel: for each device and problem, the one that matches closest."""
@@ -46,7 +51,7 @@ def searches_of(kernel: Identity, searches: Iterable[Search]) -> list[Search]:
         if search.ranking.kernel == kernel.name:
             rivals.setdefault((search.ranking.device, search.ranking.problem), []).append(search)
     tests: list[Callable[[Search], bool]] = [
-        lambda search: search.code == kernel.code,
+        lambda search: search.code == kernel.code and not search.has_macros,
         lambda search: bool(search.source) and search.source == kernel.source,
         lambda search: search.source is None and search.code == kernel.released_code,
     ]
@@ -69,6 +74,7 @@ def encode_trial(trial: Trial) -> dict[str, Any]:
         "reason": trial.reason,
         "times": trial.times,
         "final": trial.final,
+        **({"macros": trial.macros} if trial.macros else {}),
     }
 
 
@@ -83,6 +89,7 @@ def _decode_trial(entry: dict[str, Any]) -> Trial:
         entry["reason"],
         tuple(map(float, entry["times"])),
         entry["final"],
+        macros=dict(entry.get("macros", {})),
     )
 
 
@@ -163,8 +170,8 @@ def _select(searches: list[Search], device: Device | str | None, problem: object
     ]
 
 
-def best_values(path: StrPath, source: Tunable, device: Device, problem: object) -> dict[Any, Any]:
-    """The winning constants of each kernel of `source` that the file has a search for."""
+def rankings_for(path: StrPath, source: Tunable, device: Device, problem: object) -> list[Ranking]:
+    """One for each kernel of `source` that the file has a search for."""
     searches = read(path)
     selected = _select(searches, device, problem)
     fingerprints = Fingerprints(source)
@@ -182,9 +189,24 @@ def best_values(path: StrPath, source: Tunable, device: Device, problem: object)
         )
     if len({ranking.kernel for ranking in found}) < len(found):
         raise InvalidError(f"{path} has several problems; choose with `problem`: {_list(found)}")
+    return found
+
+
+def best_macros(path: StrPath, rankings: Iterable[Ranking]) -> dict[str, Any]:
+    macros: dict[str, Any] = {}
+    for ranking in rankings:
+        for name, value in ranking.best.macros.items():
+            if macros.setdefault(name, value) != value:
+                raise InvalidError(
+                    f"the kernels in {path} want different values for the macro {name!r}"
+                )
+    return macros
+
+
+def best_values(path: StrPath, source: Tunable, rankings: Iterable[Ranking]) -> dict[Any, Any]:
     values: dict[Any, Any] = {}
     chosen: dict[int, object] = {}
-    for ranking in found:
+    for ranking in rankings:
         for key, value in ranking.best.constants.items():
             constant = source.constants[key]
             leaves = (

@@ -76,7 +76,7 @@ def _axis(text: str) -> tuple[str | int, Sequence[Any]]:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "specfold tune",
-        description="Searches for the fastest constants and local size.",
+        description="Searches for the fastest constants, macros and local size.",
         epilog=_EPILOG,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
@@ -95,6 +95,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--local", metavar="X[,Y[,Z]]", help="formulas")
     add_list("--space", "NAME=A,B,C", _axis, "the values of a parameter", required=True)
     add_list("--set", "NAME=FORMULA", _pair, "fix a constant, or derive it from parameters")
+    add_list("--macro", "NAME=FORMULA", _pair, "derive a macro from parameters")
     add_list("--restrict", "FORMULA", str, "a condition that candidates must meet")
     add_list("--baseline", "NAME=VALUE", _pair, "a parameter of the candidate to beat")
     add_list("--reference", "ARGUMENT=FILE", _pair, "an expected output, by position or name")
@@ -158,6 +159,7 @@ def _search(options: argparse.Namespace) -> Result:
         options.global_size,
         options.local,
         constants={name: _literal(value) for name, value in options.set},
+        macros={str(name): _literal(value) for name, value in options.macro},
         restrictions=options.restrict,
         baseline={name: _literal(value) for name, value in options.baseline},
         reference={name: _read_array(path) for name, path in options.reference} or None,

@@ -13,6 +13,7 @@ from ..array import Array, to_dtype
 from ..bundle import InputBundle
 from ..errors import ArgumentError, InvalidError
 from ..interop import is_array
+from ..origin import Origin
 from ..reflection import KernelInfo
 from ..tuned.ranking import device_kind as device_kind
 from ..values import simplify
@@ -39,6 +40,8 @@ class Problem:
     repeats: int
     drop: float | None
     timeout: float
+    origin: Origin | None = None
+    """That of `source`, whose pickle lacks it."""
 
     def describe(self) -> str:
         """The problem's size, as far as the arguments tell."""

@@ -36,6 +36,7 @@ def tune(
     local_size: Any = None,
     *,
     constants: Mapping[Any, Any] | None = None,
+    macros: Mapping[str, Any] | None = None,
     restrictions: Any = (),
     baseline: Mapping[Any, Any] | None = None,
     reference: Mapping[Any, Any] | None = None,
@@ -59,8 +60,9 @@ def tune(
     """Finds the point of `space` at which `kernel` is right and fastest. No array is changed.
 
     `space` lists the values of each parameter. One that is a constant's name or SpecId sets that
-    constant. Sizes, `constants`, `restrictions` and scalar arguments may be formulas: strings such
-    as "1024 // rows", or functions of a mapping of the parameters.
+    constant. One that the source's options define, or that an `#if` or `#ifndef` of it tests, is
+    defined as a macro. Sizes, `constants`, `macros`, `restrictions` and scalar arguments may be
+    formulas: strings such as "1024 // rows", or functions of a mapping of the parameters.
 
     `reference` maps an argument's position or name to its expected output; the default is the
     output of the `baseline`. `strategy` is "exhaustive", "random", "optuna" or an Optuna sampler,
@@ -92,9 +94,18 @@ def tune(
         repeats=repeats,
         drop=drop,
         timeout=timeout,
+        origin=source._origin,
     )
     points = Space(
-        source, kernel, space, constants or {}, restrictions, global_size, local_size, arguments
+        source,
+        kernel,
+        space,
+        constants or {},
+        restrictions,
+        global_size,
+        local_size,
+        arguments,
+        macros or {},
     )
     first = points.baseline(baseline or {})
     if strategy is None:

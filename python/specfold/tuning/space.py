@@ -25,7 +25,7 @@ def _extents(size: Any, name: str) -> tuple[int, ...]:
 
 
 class Space:
-    """A parameter sets the constant that it names, if any. Formulas give all the rest."""
+    """A parameter sets the constant or macro that it names, if any. Formulas give all the rest."""
 
     def __init__(
         self,
@@ -37,6 +37,7 @@ class Space:
         global_size: Any,
         local_size: Any,
         arguments: Sequence[Any],
+        macros: Mapping[str, Any],
     ) -> None:
         self._source, self._kernel = source, source.kernels[kernel]
         self.axes = {
@@ -54,6 +55,9 @@ class Space:
             self._add_constant(plain(key), formula(value))
             if isinstance(value, str) and value in self.axes:
                 self._constant_of[value] = plain(key)
+        self._macros = {name: formula(value) for name, value in macros.items()}
+        self._macro_defaults = self._find_macros()
+        self._macros |= {name: operator.itemgetter(name) for name in self._macro_defaults}
 
         one = callable(restrictions) or isinstance(restrictions, str)
         self._restrictions = [formula(rule) for rule in ([restrictions] if one else restrictions)]
@@ -102,17 +106,33 @@ class Space:
             _extents(self._global_size(values), "global_size"),
             None if local_size is None else _extents(local_size, "local_size"),
             {i: plain(v.nbytes if isinstance(v, Local) else v) for i, v in arguments.items()},
+            macros={name: plain(rule(values)) for name, rule in self._macros.items()},
         )
 
     def baseline(self, given: Mapping[Any, Any]) -> Candidate:
-        """`given`, then the constants' own defaults, then the first value of each parameter."""
+        """`given`, then the source's constants and macros, then each parameter's first value."""
         if unknown := given.keys() - self.axes.keys():
             raise InvalidError(f"the baseline names {unknown.pop()!r}, which is not a parameter")
         point = {name: taken[0] for name, taken in self.axes.items()}
+        point |= {name: value for name, value in self._macro_defaults.items() if value is not None}
         for name, key in self._constant_of.items():
             point[name] = self._source.get_specialization_constant(key)
         point |= {name: plain(value) for name, value in given.items()}
         return self.candidate(point if given or self.allows(point) else next(iter(self)))
+
+    def _find_macros(self) -> dict[str, Any]:
+        """The parameters that are macros of the source, with their values there."""
+        origin = self._source._origin
+        if origin is None and self._macros:
+            raise InvalidError("macros need a bundle that `load` or `load_source` made of OpenCL C")
+        free = self.axes.keys() - self._constant_of.keys() - self._macros.keys()
+        known = origin.macros() if origin and free else {}
+        defaults = {name: value for name, value in known.items() if name in free}
+        # A default such as "16u" or "OTHER" is of no use to a formula.
+        for name, value in defaults.items():
+            if isinstance(value, str) != isinstance(self.axes[name][0], str):
+                defaults[name] = None
+        return defaults
 
     def _add_constant(self, key: str | int, rule: Formula) -> None:
         if key in self._constants:
@@ -136,6 +156,7 @@ class Space:
         raise UnknownNameError(
             f"the parameter {(self.axes.keys() - self._read).pop()!r} is no constant, "
             "and no size, constant or argument depends on it; "
+            "nor is it a macro that the options define or the source tests; "
             f"the constants are {[constant.name or constant.id for constant in read_by_kernel]}"
         )
 

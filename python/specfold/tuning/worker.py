@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._core import Kernel, Local
+from ..bundle import InputBundle
 from ..errors import Error
 from ..queue import Queue
 from ..tuned.ranking import Candidate, Status, Trial, device_kind
@@ -63,6 +64,7 @@ class Bench:
         self._problem, self._beat = problem, beat
         self._queue = Queue(problem.device, profiling=True)
         self._parameters = problem.source.kernels[problem.kernel].parameters
+        self._source = InputBundle(problem.source._source, problem.origin)
         self._kernels: dict[str, Kernel] = {}
         self._reference = problem.reference
         self._accepted: dict[int, bytes] = {}
@@ -119,7 +121,9 @@ class Bench:
 
     def _compile(self, candidate: Candidate) -> Trial | None:
         try:
-            bundle = self._problem.source.build(self._queue.device, candidate.constants)
+            source = self._source._with_macros(candidate.macros)
+            # A variant compiled meanwhile would disturb the times.
+            bundle = source.build(self._queue.device, candidate.constants, variants="off")
             self._kernels[candidate.key] = bundle[self._problem.kernel]
             self._queue.prepare(*self._launch(candidate))
         except Error as error:
