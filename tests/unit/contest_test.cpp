@@ -117,7 +117,7 @@ protected:
   PaperDevice* device = nullptr;
   std::optional<Contest> contest;
   std::chrono::nanoseconds launch_time = 20ms;
-  std::map<std::string, double> effects{{"folded", 0.8}, {"unrolling", 0.8}, {"coarsening", 3}};
+  std::map<std::string, double> effects{{"size =", 0.8}, {"unrolling", 0.8}, {"coarsening", 3}};
   std::map<std::string, int> launches_with;
   std::function<double()> noise = [] { return 1; };
   const std::string best = "folded size = 7, range = 64; unrolling 4";

@@ -5,7 +5,7 @@
 
 #include <climits>
 #include <cstdlib>
-#include <ranges>
+#include <utility>
 
 namespace specfold::runtime {
 
@@ -63,8 +63,10 @@ Contest::Contest(Subject subject)
 
 void Contest::restore() try {
   SearchRecord record = SearchRecord::load(key_);
+  Winners ranking;
   for (const codegen::Variant& variant : record.winners)
-    if (const Entrant* winner = enter_now(variant)) crown(*winner);
+    if (const Entrant* winner = enter_now(variant)) ranking.push_back(winner);
+  if (!ranking.empty()) winners_ = &rankings_.emplace_back(std::move(ranking));
   tried_ = std::move(record.tried);
 } catch (const std::exception&) { // NOLINT(bugprone-empty-catch): the search starts anew.
 }
@@ -105,9 +107,10 @@ const Entrant& Contest::search(Search& state, backend::Launch& launch, bool may_
   if (is_decided) {
     end_duel(state);
   } else if (state.compilation) {
-    if (state.compilation->has_ended) start_duel(state, champion);
+    if (state.compilation->has_ended) start_duel(state);
   } else if (!state.duel && meter.usual().elapsed >= tuning::min_launch_time &&
              state.spent + compile_time_ <= state.offer.share * meter.used()) {
+    state.rival = &champion;
     if (auto candidate = next_candidate(state, may_regroup, champion))
       start_compiling(state, std::move(*candidate));
   }
@@ -115,8 +118,8 @@ const Entrant& Contest::search(Search& state, backend::Launch& launch, bool may_
   const Entrant* chosen = &champion;
   if (!meter.is_full()) {
     std::optional<Duel::Turn> turn;
-    if (state.duel && state.challenger->admits(launch, may_regroup))
-      turn = state.duel->next_turn(state.scalars.likeness() ^ champion.code.key.low);
+    if (state.duel && &champion == state.rival && state.challenger->admits(launch, may_regroup))
+      turn = state.duel->next_turn(state.scalars.likeness());
     else if (state.duel)
       state.duel->pass();
     if (turn && turn->is_challengers) chosen = state.challenger;
@@ -162,11 +165,11 @@ void Contest::start_compiling(Search& state, Candidate candidate) {
   state.attempt = candidate.attempt;
 }
 
-void Contest::start_duel(Search& state, const Entrant& champion) {
+void Contest::start_duel(Search& state) {
   const std::shared_ptr<Compilation> done = std::move(state.compilation);
   state.spent += done->time;
   compile_time_ = std::max(done->code.compile_time, tuning::min_compile_time);
-  const bool differs = done->code.executable && done->code.digest != champion.code.digest;
+  const bool differs = done->code.executable && done->code.digest != state.rival->code.digest;
   state.challenger = differs ? enter(done->variant, done->code) : nullptr;
   if (state.challenger == nullptr) return conclude(state);
   state.duel.emplace(state.meter.usual().elapsed < tuning::brief_launch ? tuning::brief_warm_ups
@@ -179,7 +182,7 @@ void Contest::end_duel(Search& state) {
   // The lesser of two samples in a duel is the faster one's.
   const double delay = std::max(duel.ratio() - 1, 0.0) * duel.challengers_launches();
   state.spent += std::chrono::duration_cast<nanoseconds>(delay * state.meter.usual().used);
-  if (duel.verdict() == Duel::Verdict::won) crown(*state.challenger);
+  if (duel.verdict() == Duel::Verdict::won) crown(*state.challenger, *state.rival);
   conclude(state);
 }
 
@@ -187,8 +190,7 @@ void Contest::conclude(const Search& state) {
   tried_.push_back(state.attempt);
   SearchRecord record{.tried = tried_};
   if (const Winners* winners = winners_)
-    for (const Entrant* winner : std::views::reverse(*winners))
-      record.winners.push_back(winner->variant);
+    for (const Entrant* winner : *winners) record.winners.push_back(winner->variant);
   record.store(key_);
 }
 
@@ -222,11 +224,14 @@ const Entrant* Contest::enter_now(const codegen::Variant& variant) {
                                         subject_.digest));
 }
 
-void Contest::crown(const Entrant& winner) {
-  Winners ranking{&winner};
-  if (const Winners* earlier = winners_)
-    for (const Entrant* other : *earlier)
-      if (!winner.covers(*other) && ranking.size() < tuning::max_winners) ranking.push_back(other);
+/// The winner admits no launch that its rival does not. Just ahead of that, it takes launches from
+/// no code that it has not beaten.
+void Contest::crown(const Entrant& winner, const Entrant& rival) {
+  Winners ranking = winners_ != nullptr ? *winners_ : Winners();
+  ranking.insert(std::ranges::find(ranking, &rival), &winner);
+  if (winner.admits_as(rival)) std::erase(ranking, &rival);
+  if (ranking.size() > tuning::max_winners)
+    ranking.erase(ranking.begin() + (ranking.front() == &winner ? 1 : 0));
   winners_ = &rankings_.emplace_back(std::move(ranking));
 }
 

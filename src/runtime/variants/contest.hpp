@@ -46,7 +46,7 @@ public:
   }
 
 private:
-  using Winners = std::vector<const Entrant*>; ///< The newest first.
+  using Winners = std::vector<const Entrant*>; ///< A launch runs the first that admits it.
   struct Candidate;
   struct Compilation;
 
@@ -57,6 +57,8 @@ private:
     Meter meter{};
     std::chrono::nanoseconds spent{};
     std::shared_ptr<Compilation> compilation{};
+    /// The champion that the compilation or the challenger was derived from.
+    const Entrant* rival = nullptr;
     const Entrant* challenger = nullptr;
     std::optional<Duel> duel{};
     cache::Key attempt{};  ///< Of the compilation or the duel.
@@ -72,14 +74,14 @@ private:
   std::optional<Candidate> next_candidate(const Search& state, bool may_regroup,
                                           const Entrant& champion) const;
   void start_compiling(Search& state, Candidate candidate);
-  void start_duel(Search& state, const Entrant& champion);
+  void start_duel(Search& state);
   void end_duel(Search& state);
   void conclude(const Search& state);
 
   /// Null if the code cannot stand in for the first.
   const Entrant* enter(const codegen::Variant& variant, Code code);
   const Entrant* enter_now(const codegen::Variant& variant);
-  void crown(const Entrant& winner);
+  void crown(const Entrant& winner, const Entrant& rival);
   void restore();
 
   const Subject subject_;

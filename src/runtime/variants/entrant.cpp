@@ -16,14 +16,6 @@ Entrant::Entrant(const KernelInfo& kernel, codegen::Variant variant, Code code)
   }
 }
 
-bool Entrant::covers(const Entrant& other) const {
-  return (!regroups() || other.regroups()) &&
-         (!variant.knows_global_size() || variant.global_size == other.variant.global_size) &&
-         std::ranges::all_of(variant.scalars, [&](const codegen::KnownScalar& scalar) {
-           return std::ranges::count(other.variant.scalars, scalar) != 0;
-         });
-}
-
 codegen::Request request_for(codegen::Request first, const codegen::Variant& variant) {
   first.variant = variant;
   const std::array<std::uint32_t, 3>& group = variant.knobs.group_size;

@@ -25,8 +25,10 @@ public:
     if (regroups()) std::ranges::copy(variant.knobs.group_size, launch.group_size.begin());
   }
 
-  /// Whether it admits every launch that `other` does.
-  bool covers(const Entrant& other) const;
+  bool admits_as(const Entrant& other) const {
+    return regroups() == other.regroups() && variant.global_size == other.variant.global_size &&
+           variant.scalars == other.variant.scalars;
+  }
 
   const codegen::Variant variant;
   const Code code;

@@ -11,7 +11,7 @@ struct SearchRecord {
   static SearchRecord load(const cache::Key& code);
   void store(const cache::Key& code) const;
 
-  std::vector<codegen::Variant> winners; ///< The oldest first.
+  std::vector<codegen::Variant> winners; ///< In the order in which a launch asks them.
   std::vector<cache::Key> tried;
 };
 

@@ -29,7 +29,7 @@ inline constexpr std::chrono::nanoseconds min_launch_time = std::chrono::microse
 inline constexpr std::chrono::nanoseconds min_compile_time = std::chrono::milliseconds(10);
 /// For one first code. Each stays loaded, since launches in flight may be using it.
 inline constexpr std::size_t max_tried_variants = 48;
-/// Each is checked at every launch that the later ones do not admit.
+/// Each is checked at every launch that those before it do not admit.
 inline constexpr std::size_t max_winners = 4;
 
 // Duels
