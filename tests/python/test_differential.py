@@ -62,7 +62,7 @@ def test_each_variant_of_generated_kernels_agrees(device, check):
     assert not check([generate(seed) for seed in range(1, BATCH, 6)], variants=True).details()
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", [*range(5), 86])  # The last stores a square root of a NaN.
 def test_each_variant_of_inexact_kernels_has_the_same_bits(device, seed):
     if device.backend == "opencl":
         pytest.skip("a driver's code has no variants")

@@ -198,6 +198,22 @@ Value* before_settling(Value* value) {
   return settles ? original : nullptr;
 }
 
+void keep_roots_settled(Function& kernel) {
+  using namespace PatternMatch;
+  for (SelectInst* select : find_all<SelectInst>(kernel)) {
+    const bool is_nan_first = match(select->getTrueValue(), m_NaN());
+    Value* root = is_nan_first ? select->getFalseValue() : select->getTrueValue();
+    Value* operand = nullptr;
+    if (!match(root, m_Sqrt(m_Value(operand))) ||
+        !match(select->getCondition(),
+               m_SpecificFCmp(is_nan_first ? CmpInst::FCMP_ULT : CmpInst::FCMP_OGE,
+                              m_Specific(operand), m_AnyZeroFP())))
+      continue;
+    select->setCondition(IRBuilder<>(select).CreateFCmp(
+        is_nan_first ? CmpInst::FCMP_UNO : CmpInst::FCMP_ORD, root, root));
+  }
+}
+
 void drop_unseen_settling(Function& kernel) {
   SmallPtrSet<Value*, 32> seen;
   for (SmallVector<Use*> uses = uses_that_see_bits(kernel); !uses.empty();)

@@ -27,6 +27,10 @@ llvm::Value* before_settling(llvm::Value* value);
 /// Removes those whose bits cannot be seen any more, as when an array has moved to registers.
 void drop_unseen_settling(llvm::Function& kernel);
 
+/// For a square root, LLVM tests the operand instead, and its back ends then drop the select. This
+/// undoes the first, so no simplification may follow.
+void keep_roots_settled(llvm::Function& kernel);
+
 /// The operands whose bits `instruction` hands on unchanged, but for the sign.
 llvm::MutableArrayRef<llvm::Use> carried_operands(llvm::Instruction& instruction);
 

@@ -140,6 +140,7 @@ private:
     stage_done("group-loops");
     run_passes(optimize_group_passes);
     lower_calls(kernel_);
+    keep_roots_settled(*kernel_.function);
     widen_masks(kernel_);
     hide_wide_products(kernel_);
     fence_streaming(kernel_);

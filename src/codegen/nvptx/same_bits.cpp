@@ -155,6 +155,7 @@ void settle_arithmetic(llvm::Function& kernel) {
 }
 
 void leave_to_hardware(llvm::Function& kernel) {
+  keep_roots_settled(kernel);
   const Foldable is_foldable(kernel);
   for (llvm::SelectInst* select : find_all<llvm::SelectInst>(kernel))
     if (Value* original = before_settling(select);
