@@ -39,6 +39,9 @@ struct LaunchFacts {
   std::uint8_t long_dimensions = 0;
   /// The `Local` arguments take at most `small_local_bytes` together.
   bool small_local_arguments = false;
+  /// The first parameter is a struct of one 64-bit integer for each dimension, last dimension
+  /// first, and none is more than the global size.
+  bool covers_first_range = false;
 
   static constexpr unsigned pointer_alignment = 16;
   static constexpr std::uint64_t small_buffer_bytes = (1U << 31) - (1U << 24);

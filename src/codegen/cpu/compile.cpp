@@ -2,6 +2,7 @@
 
 #include "codegen/common/bind_variant.hpp"
 #include "codegen/common/communication.hpp"
+#include "codegen/common/rounded_range.hpp"
 #include "codegen/common/same_bits.hpp"
 #include "codegen/cpu/finish/finish.hpp"
 #include "codegen/cpu/group/group_loops.hpp"
@@ -55,6 +56,7 @@ public:
     module_.setTargetTriple(machine.getTargetTriple());
     module_.setDataLayout(machine.createDataLayout());
     stage_done("translate");
+    unwrap_rounded_range(*kernel_.function, request, passes_);
   }
 
   Program run(Output output) {

@@ -2,6 +2,7 @@
 
 #include "codegen/common/bind_variant.hpp"
 #include "codegen/common/communication.hpp"
+#include "codegen/common/rounded_range.hpp"
 #include "codegen/common/same_bits.hpp"
 #include "codegen/nvptx/coarsening.hpp"
 #include "codegen/nvptx/stages.hpp"
@@ -67,6 +68,7 @@ public:
   Program run(Output output) {
     module_.getContext().setDiscardValueNames(!log_.enabled());
     llvm_host::dump(log_, "translate", module_);
+    unwrap_rounded_range(*translation_.kernel, request_, passes_);
     llvm::Function& kernel = retarget();
     optimize_work_item(kernel);
     map_to_threads(kernel);

@@ -36,8 +36,8 @@ cache::Key key_of(const backend::Device& device, const codegen::Request& request
                   const cache::Key& digest) {
   // Naming every member stops this from compiling when a fact is added and the key is not told.
   const auto& [aligned, unaliased, group_size, ragged, zero_offset, small_range, small_buffers,
-               plentiful, outgrows_caches, whole_tiles, long_dimensions, small_local_arguments] =
-      request.facts;
+               plentiful, outgrows_caches, whole_tiles, long_dimensions, small_local_arguments,
+               covers_first_range] = request.facts;
   return cache::KeyBuilder()
       .text(device.code_identity())
       .value(digest)
@@ -45,6 +45,7 @@ cache::Key key_of(const backend::Device& device, const codegen::Request& request
       .value(aligned)
       .value(unaliased)
       .value(group_size)
+      .value(covers_first_range)
       .value(
           std::array{ragged, zero_offset, small_range, small_buffers, plentiful, outgrows_caches})
       .value(std::array{whole_tiles, long_dimensions})

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
 
 namespace specfold {
 
@@ -169,6 +170,21 @@ Geometry plan(const NdRange& range, const FrozenKernel& kernel, const backend::D
 }
 
 } // namespace
+
+bool Geometry::covers_first_range(const KernelInfo& kernel, const std::byte* block) const {
+  if (kernel.parameters.empty()) return false;
+  const Parameter& first = kernel.parameters.front();
+  if (first.kind != ParameterKind::structure || first.layout.leaves.size() != dimensions)
+    return false;
+  for (unsigned d = 0; d < dimensions; ++d) {
+    std::uint64_t extent = 0;
+    const std::uint32_t offset = d * sizeof extent;
+    if (first.layout.leaves[d] != Leaf{ScalarType::i64, offset}) return false;
+    std::memcpy(&extent, block + offset, sizeof extent);
+    if (extent > global[dimensions - 1 - d]) return false;
+  }
+  return true;
+}
 
 codegen::LaunchFacts Geometry::facts() const {
   constexpr std::uint64_t limit = codegen::LaunchFacts::small_range_end;

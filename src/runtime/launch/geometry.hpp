@@ -17,6 +17,8 @@ struct Geometry {
   std::uint64_t group_items() const { return group[0] * group[1] * group[2]; }
   /// Those that depend on the range alone.
   codegen::LaunchFacts facts() const;
+  /// The launch fact of that name, for the arguments in `block`.
+  bool covers_first_range(const KernelInfo& kernel, const std::byte* block) const;
 };
 
 /// Groups have at most `max_group_size` work-items. Throws `errc::nd_range`.

@@ -39,6 +39,7 @@ auto with_launch(const Device& device, const Kernel& kernel, const NdRange& rang
 
   const auto choose_code = [&] {
     codegen::LaunchFacts facts = geometry.facts();
+    facts.covers_first_range = geometry.covers_first_range(frozen.info, block.data());
     facts.aligned_pointers = packed.aligned_pointers;
     facts.unaliased_pointers = packed.unaliased_pointers;
     facts.small_buffers = packed.small_buffers;
