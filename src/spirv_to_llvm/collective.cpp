@@ -53,7 +53,7 @@ Value* across_cluster(Builder& b, Reduction reduction, Value* value, Value* size
                    });
 }
 
-/// Every work-item combines the sub-groups' totals in the same order, so all get the same bits.
+/// The sub-groups' totals are combined in one order, so all work-items get the same bits.
 Value* across_group(Reader& reader, GroupOperation operation, Reduction reduction, Value* value) {
   Builder& b = reader.builder;
   Type* type = value->getType();
@@ -65,6 +65,7 @@ Value* across_group(Reader& reader, GroupOperation operation, Reduction reductio
   Value* own_scan = scans ? across_lanes(b, operation, reduction, value) : nullptr;
   Value* sub_groups = work_item_query(b, BuiltIn::NumSubgroups);
   Value* zero = b.getInt32(0);
+  Value* one = b.getInt32(1);
   Value* slots = b.getInt32(slot_count);
 
   const auto round = [&](Value* first, Value* so_far) {
@@ -75,10 +76,23 @@ Value* across_group(Reader& reader, GroupOperation operation, Reduction reductio
     work_group_barrier(reader);
     Value* used =
         b.CreateBinaryIntrinsic(llvm::Intrinsic::umin, b.CreateSub(sub_groups, first), slots);
-    so_far = emit_loop(b, zero, used, b.getInt32(1), so_far, [&](Value* index, Value* total) {
-      Value* more = combine(b, reduction, total, b.CreateLoad(type, slot(index)));
-      return scans ? b.CreateSelect(b.CreateICmpSLT(index, own_slot), more, total) : more;
-    });
+    const auto accumulate = [&](Value* index, Value* total) {
+      total = combine(b, reduction, total, b.CreateLoad(type, slot(index)));
+      if (scans) b.CreateStore(total, slot(index));
+      return total;
+    };
+    if (scans) {
+      // One work-item turns the totals into running ones, and each sub-group picks its own.
+      emit_if(b, b.CreateAnd(leads, b.CreateIsNull(own_slot)),
+              [&] { emit_loop(b, zero, used, one, so_far, accumulate); });
+      work_group_barrier(reader);
+      Value* earlier = b.CreateBinaryIntrinsic(llvm::Intrinsic::smin, own_slot, used);
+      Value* last = b.CreateBinaryIntrinsic(llvm::Intrinsic::smax, b.CreateSub(earlier, one), zero);
+      so_far =
+          b.CreateSelect(b.CreateICmpSGT(earlier, zero), b.CreateLoad(type, slot(last)), so_far);
+    } else {
+      so_far = emit_loop(b, zero, used, one, so_far, accumulate);
+    }
     work_group_barrier(reader);
     return so_far;
   };
