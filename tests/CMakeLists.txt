@@ -26,7 +26,7 @@ specfold_test(capi specfold_dpctl capi/c_test.cpp capi/dpctl_test.cpp)
 find_library(OPENCL_LOADER NAMES OpenCL libOpenCL.so.1 REQUIRED)
 specfold_test(opencl "specfold;${OPENCL_LOADER};${CMAKE_DL_LIBS}"
   opencl/commands_test.cpp opencl/objects_test.cpp opencl/programs_test.cpp
-  opencl/usm_test.cpp opencl/variables_test.cpp)
+  opencl/sycl_test.cpp opencl/usm_test.cpp opencl/variables_test.cpp)
 add_dependencies(opencl_test specfold_opencl)
 
 add_executable(busy_host opencl/busy_host.c)

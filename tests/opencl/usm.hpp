@@ -4,7 +4,12 @@
 
 #include "fixture.hpp"
 
+#include <specfold/toolchain.hpp>
+
+#include <unistd.h>
+
 #include <array>
+#include <fstream>
 
 namespace specfold::test {
 
@@ -48,6 +53,15 @@ protected:
     std::vector<T> values(count);
     EXPECT_OK(copy(values.data(), start, count * sizeof(T)));
     return values;
+  }
+
+  cl_program from_assembly(const char* text) {
+    const std::string path = testing::TempDir() + std::to_string(getpid()) + ".spvasm";
+    std::ofstream(path) << text;
+    const Bytes spirv = to_spirv(load(path)).front().binary;
+    std::filesystem::remove(path);
+    return keep(clCreateProgramWithIL(context, spirv.data(), spirv.size(), nullptr),
+                clReleaseProgram);
   }
 
   // NOLINTBEGIN(readability-identifier-naming)

@@ -2,12 +2,6 @@
 
 #include "usm.hpp"
 
-#include <specfold/toolchain.hpp>
-
-#include <unistd.h>
-
-#include <fstream>
-
 namespace specfold::test {
 namespace {
 
@@ -56,15 +50,6 @@ protected:
              size_t size) const {
     return entry_point<Transfer>("clEnqueueWriteGlobalVariableINTEL")(
         queue, program, name, CL_TRUE, size, offset, from, 0, nullptr, nullptr);
-  }
-
-  cl_program from_assembly(const char* text) {
-    const std::string path = testing::TempDir() + std::to_string(getpid()) + ".spvasm";
-    std::ofstream(path) << text;
-    const Bytes spirv = to_spirv(load(path)).front().binary;
-    std::filesystem::remove(path);
-    return keep(clCreateProgramWithIL(context, spirv.data(), spirv.size(), nullptr),
-                clReleaseProgram);
   }
 
   cl_program with_table() {

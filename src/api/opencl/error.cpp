@@ -4,9 +4,10 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <cstdio>
 #include <cstdlib>
+#include <mutex>
+#include <utility>
 
 namespace specfold::icd {
 namespace {
@@ -120,9 +121,12 @@ void tell(const Context* context, const std::string& sentence) {
 }
 
 void show_kernel_failure(const Error& failure) {
-  static std::atomic<std::size_t> latest;
-  const std::size_t digest = std::hash<std::string_view>()(failure.what());
-  if (failure.code() == errc::kernel && latest.exchange(digest) != digest)
+  if (failure.code() != errc::kernel) return;
+  // Held, so that no later failure has its address.
+  static auto& latest = *new std::exception_ptr;
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  if (std::exchange(latest, std::current_exception()) != std::current_exception())
     std::fprintf(stderr, "specfold: %s\n", failure.what());
 }
 

@@ -74,8 +74,8 @@ bool is_logging() noexcept;
 /// Gives a sentence to the context's callback, and to standard error if `is_logging`.
 void tell(const Context* context, const std::string& sentence);
 
-/// For the failure of a command. A kernel's own, such as an assertion, is its output: it goes to
-/// standard error, unless it repeats the one before.
+/// For a command's failure that is being handled. A kernel's own, such as an assertion, is its
+/// output: it goes to standard error, once however many commands and waits it fails.
 void show_kernel_failure(const Error& failure);
 
 struct Outcome {
