@@ -5,6 +5,7 @@ from typing import Any, Literal, SupportsIndex, TypeAlias
 from .reflection import (
     CacheStatistics,
     ConstantInfo,
+    DeviceTraits,
     DiskCacheInfo,
     EventTimes,
     KernelInfo,
@@ -79,6 +80,16 @@ class Device:
     def has_atomic64(self) -> bool: ...
     @property
     def abilities(self) -> DeviceAbilities: ...
+    @property
+    def clock_mhz(self) -> int: ...
+    @property
+    def cache_bytes(self) -> int: ...
+    @property
+    def cache_line_bytes(self) -> int: ...
+    @property
+    def corrects_memory_errors(self) -> bool: ...
+    @property
+    def traits(self) -> DeviceTraits: ...
 
 def devices(backends: str | None = None) -> list[Device]:
     """Every device present, or only those of a list of back ends such as "cpu,cuda"."""
@@ -274,6 +285,7 @@ class Queue:
         stream: int | None,
         stream_owner: object,
         out_of_order: bool,
+        max_threads: int = 0,
     ) -> None: ...
     @property
     def out_of_order(self) -> bool: ...

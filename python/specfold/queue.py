@@ -31,17 +31,19 @@ class Queue(_core.Queue):
         profiling: bool = False,
         stream: Any = None,
         out_of_order: bool = False,
+        max_threads: int = 0,
     ) -> None:
         """`device` is "cpu", "cuda", "cuda:1", "opencl:0", a Device, or None for the best one.
 
         `profiling` gives events their times. `stream` is a CUDA stream to submit to: a PyTorch,
         CuPy or cuda.core stream, or a handle. With `out_of_order`, commands wait only for their
-        `after` and for barriers.
+        `after` and for barriers. On the CPU, at most `max_threads` threads work on one command;
+        zero means all.
         """
         handle = None if stream is None else interop.stream_handle(stream)
         if not isinstance(device, Device):
             device = Device("cuda" if device is None and handle is not None else device)
-        super().__init__(device, profiling, handle, stream, out_of_order)
+        super().__init__(device, profiling, handle, stream, out_of_order, max_threads)
 
     def empty(self, shape: Shape, dtype: DTypeLike = float, kind: str = "device") -> Array:
         """An uninitialized array. `kind` is "device", "shared" or "host"."""

@@ -172,6 +172,29 @@ class DiskCacheInfo(NamedTuple):
     max_bytes: int
 
 
+class DeviceTraits(NamedTuple):
+    """What OpenCL and SYCL programs ask of a device. `<specfold/device_traits.hpp>` explains it."""
+
+    platform_name: str
+    platform_vendor: str
+    platform_version: str
+    device_version: str
+    vendor_id: int
+    max_sub_groups: int
+    sub_groups_progress_independently: bool
+    max_parameter_bytes: int
+    buffer_alignment: int
+    timer_resolution: int
+    has_dedicated_local_memory: bool
+    preferred_vector_widths: tuple[int, ...]
+    native_vector_widths: tuple[int, ...]
+    half_features: int
+    float_features: int
+    double_features: int
+    atomic_features: int
+    fence_features: int
+
+
 class Unavailable(NamedTuple):
     name: str
     reason: str

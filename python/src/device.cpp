@@ -1,4 +1,5 @@
 #include "bindings.hpp"
+#include "specfold/device_traits.hpp"
 
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
@@ -17,6 +18,18 @@ template <auto Member> nb::str text_field(const Device& device) {
 
 template <auto Member> nb::tuple tuple_field(const Device& device) {
   return nb::tuple(nb::cast(device.info().*Member));
+}
+
+nb::object traits_record(const Device& device) {
+  const DeviceTraits traits = traits_of(device);
+  return record("DeviceTraits")(
+      to_python(traits.platform_name), to_python(traits.platform_vendor),
+      to_python(traits.platform_version), to_python(traits.device_version), traits.vendor_id,
+      traits.max_sub_groups, traits.sub_groups_progress_independently, traits.max_parameter_bytes,
+      traits.buffer_alignment, traits.timer_resolution, traits.has_dedicated_local_memory,
+      nb::tuple(nb::cast(traits.preferred_vector_widths)),
+      nb::tuple(nb::cast(traits.native_vector_widths)), traits.half_features, traits.float_features,
+      traits.double_features, traits.atomic_features, traits.fence_features);
 }
 
 } // namespace
@@ -59,6 +72,11 @@ void bind_device(nb::module_& module) {
       .def_prop_ro("has_fp64", field<&DeviceInfo::has_fp64>)
       .def_prop_ro("has_atomic64", field<&DeviceInfo::has_atomic64>)
       .def_prop_ro("abilities", field<&DeviceInfo::abilities>)
+      .def_prop_ro("clock_mhz", field<&DeviceInfo::clock_mhz>)
+      .def_prop_ro("cache_bytes", field<&DeviceInfo::cache_bytes>)
+      .def_prop_ro("cache_line_bytes", field<&DeviceInfo::cache_line_bytes>)
+      .def_prop_ro("corrects_memory_errors", field<&DeviceInfo::corrects_memory_errors>)
+      .def_prop_ro("traits", traits_record)
       .def(
           "__eq__", [](const Device& self, const Device& other) { return self == other; },
           nb::is_operator())

@@ -239,11 +239,13 @@ void bind_queue(nb::module_& module) {
       .def(
           "__init__",
           [](QueueBase* self, const Device& device, bool profiling,
-             std::optional<std::uintptr_t> stream, nb::object stream_owner, bool out_of_order) {
-            new (self)
-                QueueBase(device, {profiling, stream, out_of_order}, std::move(stream_owner));
+             std::optional<std::uintptr_t> stream, nb::object stream_owner, bool out_of_order,
+             unsigned max_threads) {
+            new (self) QueueBase(device, {profiling, stream, out_of_order, max_threads},
+                                 std::move(stream_owner));
           },
-          "device"_a, "profiling"_a, "stream"_a.none(), "stream_owner"_a.none(), "out_of_order"_a)
+          "device"_a, "profiling"_a, "stream"_a.none(), "stream_owner"_a.none(), "out_of_order"_a,
+          "max_threads"_a = 0)
       .def_prop_ro("device", [](const QueueBase& self) { return self->device(); })
       .def_prop_ro("profiling", [](const QueueBase& self) { return self->options().profiling; })
       .def_prop_ro("out_of_order",

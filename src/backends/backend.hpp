@@ -11,6 +11,10 @@
 #include <optional>
 #include <span>
 
+namespace specfold {
+struct DeviceTraits;
+} // namespace specfold
+
 namespace specfold::backend {
 
 /// Loaded code for one kernel. Destroying it frees the code.
@@ -32,6 +36,8 @@ public:
   virtual ~Device() = default;
 
   virtual const DeviceInfo& info() const = 0;
+  /// By default, those of the code that specfold makes.
+  virtual DeviceTraits traits() const;
   virtual std::unique_ptr<Queue> create_queue(const QueueOptions& options) = 0;
 
   /// `bytes` is not zero. Throws `errc::memory_allocation`.

@@ -1,4 +1,5 @@
 #include "runtime/access.hpp"
+#include "specfold/device_traits.hpp"
 #include "support/fail.hpp"
 
 #include <fmt/format.h>
@@ -152,6 +153,8 @@ Device::Device() : impl_(select_default()) {}
 Device::Device(std::string_view selector) : impl_(select(selector)) {}
 
 const DeviceInfo& Device::info() const noexcept { return impl_->info(); }
+
+DeviceTraits traits_of(const Device& device) { return runtime::backend_of(device).traits(); }
 
 std::vector<Device> devices() { return devices_in(allowed_backends()); }
 

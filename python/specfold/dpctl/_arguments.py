@@ -9,7 +9,7 @@ from typing import Any
 
 from .._core import Buffer, Local
 from ..reflection import Parameter
-from ._device import Handle
+from ._handle import Handle
 
 ELEMENT_TYPES = ("i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f4", "f8")
 

@@ -10,6 +10,10 @@ class SyclDeviceCreationError(Exception):
     """No device matches."""
 
 
+class SyclSubDeviceCreationError(Exception):
+    """The device cannot be divided that way."""
+
+
 class SyclContextCreationError(Exception):
     """No context can be made of these arguments."""
 

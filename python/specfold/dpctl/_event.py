@@ -7,21 +7,23 @@ from collections.abc import Sequence
 from .._core import Event
 from ..errors import Error, ErrorCode
 from ..reflection import EventTimes
-from ._device import Handle, SyclDevice
+from ._device import SyclDevice
 from ._errors import SyclAsynchronousError, raised_as, require
+from ._handle import Capsule, Handle
 from .enum_types import backend_type, event_status_type
 
 
 class SyclEvent(Handle):
     """The completion of one command. `SyclEvent()` is complete already."""
 
-    def __init__(self, arg: SyclEvent | None = None) -> None:
+    def __init__(self, arg: SyclEvent | Capsule | None = None) -> None:
         self._native = Event()
         self._device: SyclDevice | None = None
         self._after: Sequence[Event] = ()
         if arg is not None:
-            require(arg, SyclEvent, "the argument")
-            vars(self).update(vars(arg))
+            original = arg.take() if isinstance(arg, Capsule) else arg
+            require(original, SyclEvent, "the argument")
+            vars(self).update(vars(original))
 
     @staticmethod
     def _of(native: Event, device: SyclDevice | None, after: Sequence[Event] = ()) -> SyclEvent:
@@ -63,6 +65,9 @@ class SyclEvent(Handle):
     @property
     def profiling_info_end(self) -> int:
         return self._times().ended
+
+    def _get_capsule(self) -> Capsule:
+        return Capsule(self)
 
     def _times(self) -> EventTimes:
         self.wait()

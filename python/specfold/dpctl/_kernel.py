@@ -2,13 +2,13 @@
 
 from .._core import Kernel
 from ..bundle import ExecutableBundle
-from ..reflection import KernelReport
-from ._device import Handle
+from ..reflection import KernelLimits
 from ._errors import SyclKernelBundleCompilationError, raised_as, require
+from ._handle import Handle
 
 
 class SyclKernel(Handle):
-    """Compiled at its first launch, or when a property needs its code."""
+    """Compiled at its first launch, or when the size of its sub-groups is asked for."""
 
     compile_num_sub_groups = 0
 
@@ -28,19 +28,20 @@ class SyclKernel(Handle):
 
     @property
     def work_group_size(self) -> int:
-        return self._report().max_group_size
+        return self._limits().max_group_size
 
     @property
     def preferred_work_group_size_multiple(self) -> int:
-        return self._report().vector_width
+        return self._limits().preferred_group_multiple
 
     @property
     def private_mem_size(self) -> int:
-        return self._report().private_memory_bytes
+        return self._limits().private_memory_bytes
 
     @property
     def max_sub_group_size(self) -> int:
-        return self._report().sub_group_size
+        with raised_as(SyclKernelBundleCompilationError):
+            return self._native.report.sub_group_size
 
     @property
     def max_num_sub_groups(self) -> int:
@@ -48,11 +49,11 @@ class SyclKernel(Handle):
 
     @property
     def compile_sub_group_size(self) -> int:
-        return self._native.info.required_sub_group_size or 0
+        return self._limits().required_sub_group_size or 0
 
-    def _report(self) -> KernelReport:
+    def _limits(self) -> KernelLimits:
         with raised_as(SyclKernelBundleCompilationError):
-            return self._native.report
+            return self._native.limits
 
 
 class SyclKernelBundle(Handle):

@@ -15,7 +15,7 @@ from ..array import Array
 from ..queue import Queue
 from ..values import fill_pattern
 from ._arguments import ELEMENT_TYPES, element_size, to_argument
-from ._device import Capsule, Handle, SyclContext, SyclDevice
+from ._device import SyclContext, SyclDevice
 from ._errors import (
     SyclAsynchronousError,
     SyclDeviceCreationError,
@@ -26,6 +26,7 @@ from ._errors import (
     require,
 )
 from ._event import SyclEvent, native_events
+from ._handle import Capsule, Handle
 from ._kernel import SyclKernel
 from .enum_types import backend_type
 
@@ -48,7 +49,7 @@ def _property_mask(given: object) -> int:
 def _context_and_device(args: tuple[Any, ...]) -> tuple[SyclContext, SyclDevice]:
     match args:
         case (SyclContext() as context, SyclDevice() as device):
-            if device not in context.get_devices():
+            if not context._holds(device):
                 raise SyclQueueCreationError(f"the context does not hold {device}")
             return context, device
         case () | (str() | SyclDevice(),):
@@ -68,7 +69,7 @@ def _count(count: int) -> int:
 
 def _usm(memory: Any) -> Array:
     if not isinstance(memory, Buffer) or not hasattr(memory, "_array"):
-        raise TypeError(f"expected USM memory, not {type(memory).__name__}")
+        raise TypeError(f"expected USM memory (a _Memory), not {type(memory).__name__}")
     array: Array = memory._array
     return array
 
@@ -83,7 +84,13 @@ def _copy_operand(operand: Any, nbytes: int, role: str) -> Array:
     if isinstance(operand, Buffer):
         array = _usm(operand)
     else:
-        view = memoryview(operand)
+        try:
+            view = memoryview(operand)
+        except TypeError:
+            given = type(operand).__name__
+            raise TypeError(
+                f"the {role} must be USM memory (a _Memory) or a buffer, not {given}"
+            ) from None
         if not view.contiguous or (view.readonly and role == "destination"):
             raise TypeError(f"the {role} must be a contiguous buffer, and a destination writable")
         in_c_order = view if view.c_contiguous else np.asarray(view).T.data
@@ -112,7 +119,11 @@ class SyclQueue(Handle):
         self._properties = _property_mask(property)
         self._context, self._device = _context_and_device(args)
         with raised_as(SyclQueueCreationError):
-            self._native = Queue(self._device._native, profiling=self.has_enable_profiling)
+            self._native = Queue(
+                self._device._native,
+                profiling=self.has_enable_profiling,
+                max_threads=self._device.max_compute_units if self._device.parent_device else 0,
+            )
         self._held: list[tuple[Event, object]] = []
 
     def submit(

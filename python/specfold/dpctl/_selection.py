@@ -1,29 +1,22 @@
-"""Listing and choosing devices."""
+"""Listing and choosing devices and platforms."""
 
 from collections.abc import Sequence
-from enum import Enum
 
 from .._core import devices, sycl_devices, sycl_score
 from . import enum_types
-from ._device import SyclDevice
+from ._device import SyclDevice, SyclPlatform, filter_word
 from ._errors import SyclDeviceCreationError
 
 _Backend = enum_types.backend_type | str
 _Type = enum_types.device_type | str
 
 
-def _part(given: Enum | str, kind: type[Enum]) -> str | None:
-    if not isinstance(given, str | kind):
-        raise TypeError(f"expected a string or a {kind.__name__}, not {type(given).__name__}")
-    name = given.strip().lower() if isinstance(given, str) else given.name
-    return None if name == "all" else name
-
-
 def get_devices(
     backend: _Backend = enum_types.backend_type.all, device_type: _Type = enum_types.device_type.all
 ) -> tuple[SyclDevice, ...]:
     found = sycl_devices(
-        _part(backend, enum_types.backend_type), _part(device_type, enum_types.device_type)
+        filter_word(backend, enum_types.backend_type),
+        filter_word(device_type, enum_types.device_type),
     )
     return tuple(map(SyclDevice, found))
 
@@ -32,6 +25,19 @@ def get_num_devices(
     backend: _Backend = enum_types.backend_type.all, device_type: _Type = enum_types.device_type.all
 ) -> int:
     return len(get_devices(backend, device_type))
+
+
+def get_composite_devices() -> tuple[SyclDevice, ...]:
+    return ()
+
+
+def get_platforms() -> tuple[SyclPlatform, ...]:
+    return tuple(dict.fromkeys(device.sycl_platform for device in get_devices()))
+
+
+def lsplatform(verbosity: int = 0) -> None:
+    for platform in get_platforms():
+        platform.print_platform_info(verbosity)
 
 
 def has_cpu_devices() -> bool:

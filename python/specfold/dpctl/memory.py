@@ -10,8 +10,9 @@ import numpy as np
 
 from .._core import Buffer, allocate_usm, find_usm
 from ..array import Array
-from ._device import Capsule, SyclContext, SyclDevice
+from ._device import SyclContext, SyclDevice
 from ._errors import USMAllocationError, raised_as, require
+from ._handle import Capsule
 from ._queue import SyclQueue, get_device_cached_queue
 
 if TYPE_CHECKING:
@@ -44,7 +45,8 @@ def _queue_of(syclobj: Any, device: SyclDevice) -> SyclQueue:
         syclobj = syclobj.peek()  # It belongs to the interface, which others may read too.
     if isinstance(syclobj, SyclContext):
         members = syclobj.get_devices()
-        return get_device_cached_queue((syclobj, device if device in members else members[0]))
+        holders = (member for member in members if member._native == device._native)
+        return get_device_cached_queue((syclobj, next(holders, members[0])))
     return syclobj if isinstance(syclobj, SyclQueue) else get_device_cached_queue(syclobj)
 
 
@@ -77,7 +79,7 @@ def _view(other: Any) -> tuple[Array, SyclQueue]:
         queue = _queue_of(interface["syclobj"], device)
     except (KeyError, TypeError, ValueError) as error:
         raise ValueError(f"malformed __sycl_usm_array_interface__: {error!r}") from error
-    home = queue if queue.sycl_device == device else get_device_cached_queue(device)
+    home = queue if queue._native.device == memory.device else get_device_cached_queue(device)
     return Array(home._native, memory, (nbytes,), np.dtype(np.uint8)), queue
 
 
@@ -113,7 +115,8 @@ class _Memory(Buffer):
         else:
             array, home = other.bytes_and_queue if isinstance(other, _Viewed) else _view(other)
             if array.kind == self._kind:
-                self.reference_obj = other.holder if isinstance(other, _Viewed) else other
+                holder = other.holder if isinstance(other, _Viewed) else other
+                self.reference_obj = holder.reference_obj if isinstance(holder, _Memory) else holder
             elif copy:
                 source, home = array, queue or home
                 array = _allocate(source.nbytes, alignment, self._kind, home)
@@ -135,6 +138,12 @@ class _Memory(Buffer):
     def sycl_context(self) -> SyclContext:
         return self.sycl_queue.sycl_context
 
+    _context = sycl_context
+
+    @property
+    def _queue(self) -> SyclQueue:
+        return self.sycl_queue
+
     @property
     def _pointer(self) -> int:
         return self.address
@@ -154,8 +163,11 @@ class _Memory(Buffer):
         if not isinstance(syclobj, SyclQueue | SyclContext | None):
             raise TypeError(f"expected a queue or a context, not {type(syclobj).__name__}")
         context = syclobj.sycl_context if isinstance(syclobj, SyclQueue) else syclobj
-        known = context is None or self.sycl_device in context.get_devices()
+        known = context is None or context._holds(self.sycl_device)
         return self._kind if known else "unknown"
+
+    def get_usm_type_enum(self, syclobj: SyclQueue | SyclContext | None = None) -> int:
+        return ("unknown", "device", "shared", "host").index(self.get_usm_type(syclobj))
 
     def copy_to_host(self, obj: Any = None) -> Any:
         obj = np.empty(self.nbytes, np.uint8) if obj is None else obj
@@ -191,8 +203,12 @@ class _Memory(Buffer):
     def __len__(self) -> int:
         return self.nbytes
 
+    def __sizeof__(self) -> int:
+        return self.nbytes
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return _restore, (type(self), self.tobytes(), self.sycl_device.filter_string)
+        device = self.sycl_device.get_unpartitioned_parent_device()
+        return _restore, (type(self), self.tobytes(), device.filter_string)
 
     def __repr__(self) -> str:
         return f"<SYCL(TM) USM-{self._kind} allocation of {self.nbytes} bytes at {self.address:#x}>"

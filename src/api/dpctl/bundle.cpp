@@ -1,6 +1,7 @@
 // Kernel bundles and kernels.
 
 #include "api/dpctl/boundary.hpp"
+#include "support/arithmetic.hpp"
 
 #include <cctype>
 
@@ -32,8 +33,8 @@ DPCTLSyclKernelBundleRef build_for(DPCTLSyclContextRef context, DPCTLSyclDeviceR
   return new DPCTLOpaqueSyclKernelBundle{input.build(*device)};
 }
 
-size_t reported(DPCTLSyclKernelRef kernel, auto KernelReport::* field) {
-  return guarded([&] { return need(kernel, "kernel").report().*field; });
+size_t limit(DPCTLSyclKernelRef kernel, size_t KernelLimits::* field) {
+  return guarded([&] { return need(kernel, "kernel").limits().*field; });
 }
 
 } // namespace
@@ -90,25 +91,25 @@ size_t DPCTLKernel_GetNumArgs(DPCTLSyclKernelRef kernel) {
 }
 
 size_t DPCTLKernel_GetWorkGroupSize(DPCTLSyclKernelRef kernel) {
-  return reported(kernel, &KernelReport::max_group_size);
+  return limit(kernel, &KernelLimits::max_group_size);
 }
 
 size_t DPCTLKernel_GetPreferredWorkGroupSizeMultiple(DPCTLSyclKernelRef kernel) {
-  return reported(kernel, &KernelReport::vector_width);
+  return limit(kernel, &KernelLimits::preferred_group_multiple);
 }
 
 size_t DPCTLKernel_GetPrivateMemSize(DPCTLSyclKernelRef kernel) {
-  return reported(kernel, &KernelReport::private_memory_bytes);
+  return limit(kernel, &KernelLimits::private_memory_bytes);
 }
 
 uint32_t DPCTLKernel_GetMaxSubGroupSize(DPCTLSyclKernelRef kernel) {
-  return reported(kernel, &KernelReport::sub_group_size);
+  return guarded([&] { return need(kernel, "kernel").report().sub_group_size; });
 }
 
 uint32_t DPCTLKernel_GetMaxNumSubGroups(DPCTLSyclKernelRef kernel) {
   return guarded([&] {
-    const KernelReport report = need(kernel, "kernel").report();
-    return (report.max_group_size + report.sub_group_size - 1) / report.sub_group_size;
+    const Kernel& code = need(kernel, "kernel");
+    return divide_rounding_up(code.limits().max_group_size, code.report().sub_group_size);
   });
 }
 
@@ -116,5 +117,6 @@ uint32_t DPCTLKernel_GetMaxNumSubGroups(DPCTLSyclKernelRef kernel) {
 uint32_t DPCTLKernel_GetCompileNumSubGroups(DPCTLSyclKernelRef /*kernel*/) { return 0; }
 
 uint32_t DPCTLKernel_GetCompileSubGroupSize(DPCTLSyclKernelRef kernel) {
-  return kernel != nullptr ? kernel->info().required_sub_group_size.value_or(0) : 0;
+  return guarded(
+      [&] { return need(kernel, "kernel").limits().required_sub_group_size.value_or(0); });
 }

@@ -2,7 +2,7 @@
 
 #include "api/opencl/object.hpp"
 #include "api/opencl/reply.hpp"
-#include "specfold/device.hpp"
+#include "specfold/device_traits.hpp"
 
 #include <vector>
 
@@ -15,7 +15,7 @@ class Device final : public ObjectOf<Device, cl_device_id, CL_INVALID_DEVICE> {
 public:
   static constexpr std::string_view noun = "device";
   /// Of every buffer and sub-buffer, in bytes.
-  static constexpr std::size_t base_alignment = sizeof(cl_long16);
+  static constexpr std::size_t base_alignment = widest_vector_bytes;
 
   explicit Device(const specfold::Device& runtime);
   Device(Device& parent, cl_uint compute_units, Partition partition);
@@ -32,6 +32,7 @@ public:
   cl_device_svm_capabilities svm_capabilities() const;
 
   const specfold::Device runtime;
+  const DeviceTraits traits = traits_of(runtime);
   const cl_uint compute_units;
   const Ref<Device> parent{};
   const Partition partition{}; ///< How it was made from its parent.

@@ -11,14 +11,6 @@ namespace {
 
 constexpr std::size_t mebibyte = 1 << 20;
 
-cl_uint pci_vendor(std::string_view vendor) {
-  constexpr auto known = std::to_array<std::pair<std::string_view, cl_uint>>(
-      {{"GenuineIntel", 0x8086}, {"AuthenticAMD", 0x1022}, {"NVIDIA", 0x10DE}});
-  for (const auto& [name, id] : known)
-    if (name == vendor) return id;
-  return 0;
-}
-
 void add_all(Facts& facts, std::initializer_list<cl_device_info> names, const auto& answer) {
   for (const cl_device_info name : names) facts.emplace_back(name, answer);
 }
@@ -28,7 +20,7 @@ Facts identity_facts(const Device& device) {
       {CL_DEVICE_TYPE, device.type()},
       {CL_DEVICE_NAME, device.info().name},
       {CL_DEVICE_VENDOR, device.info().vendor},
-      {CL_DEVICE_VENDOR_ID, pci_vendor(device.info().vendor)},
+      {CL_DEVICE_VENDOR_ID, device.traits.vendor_id},
       {CL_DEVICE_PLATFORM, Platform::instance().handle()},
       {CL_DEVICE_PROFILE, "FULL_PROFILE"},
       {CL_DEVICE_VERSION, std::string(Platform::version)},
@@ -70,16 +62,17 @@ Facts execution_facts(const Device& device) {
       {CL_DEVICE_MAX_WORK_GROUP_SIZE, info.max_group_size},
       {CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE, size_t{device.is_host() ? 16U : 32U}},
       {CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT, truth(info.abilities.has_non_uniform_groups)},
-      {CL_DEVICE_MAX_NUM_SUB_GROUPS, static_cast<cl_uint>(info.max_group_size)},
+      {CL_DEVICE_MAX_NUM_SUB_GROUPS, static_cast<cl_uint>(device.traits.max_sub_groups)},
       {CL_DEVICE_SUB_GROUP_SIZES_INTEL, sub_group_sizes},
-      {CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS, truth(true)},
-      {CL_DEVICE_MAX_PARAMETER_SIZE, size_t{2048}},
+      {CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS,
+       truth(device.traits.sub_groups_progress_independently)},
+      {CL_DEVICE_MAX_PARAMETER_SIZE, device.traits.max_parameter_bytes},
       {CL_DEVICE_PRINTF_BUFFER_SIZE, mebibyte},
       {CL_DEVICE_EXECUTION_CAPABILITIES,
        cl_bitfield{CL_EXEC_KERNEL} | (device.is_host() ? CL_EXEC_NATIVE_KERNEL : 0)},
       {CL_DEVICE_QUEUE_ON_HOST_PROPERTIES,
        cl_bitfield{CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE}},
-      {CL_DEVICE_PROFILING_TIMER_RESOLUTION, size_t{device.is_host() ? 1U : 1000U}},
+      {CL_DEVICE_PROFILING_TIMER_RESOLUTION, device.traits.timer_resolution},
       {CL_DEVICE_PREFERRED_INTEROP_USER_SYNC, truth(true)},
   };
 }
@@ -97,15 +90,16 @@ Facts memory_facts(const Device& device) {
       {CL_DEVICE_ENDIAN_LITTLE, truth(true)},
       {CL_DEVICE_GLOBAL_MEM_SIZE, cl_ulong{info.global_memory_bytes}},
       {CL_DEVICE_MAX_MEM_ALLOC_SIZE, cl_ulong{device.max_allocation()}},
-      {CL_DEVICE_MEM_BASE_ADDR_ALIGN, cl_uint{8 * Device::base_alignment}},
-      {CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE, cl_uint{Device::base_alignment}},
+      {CL_DEVICE_MEM_BASE_ADDR_ALIGN, static_cast<cl_uint>(8 * device.traits.buffer_alignment)},
+      {CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE, static_cast<cl_uint>(device.traits.buffer_alignment)},
       {CL_DEVICE_GLOBAL_MEM_CACHE_TYPE, cl_device_mem_cache_type{CL_READ_WRITE_CACHE}},
       {CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE, static_cast<cl_uint>(info.cache_line_bytes)},
       {CL_DEVICE_GLOBAL_MEM_CACHE_SIZE, cl_ulong{info.cache_bytes}},
       {CL_DEVICE_ERROR_CORRECTION_SUPPORT, truth(info.corrects_memory_errors)},
       {CL_DEVICE_HOST_UNIFIED_MEMORY, truth(device.is_host())},
       {CL_DEVICE_LOCAL_MEM_TYPE,
-       static_cast<cl_device_local_mem_type>(device.is_host() ? CL_GLOBAL : CL_LOCAL)},
+       static_cast<cl_device_local_mem_type>(device.traits.has_dedicated_local_memory ? CL_LOCAL
+                                                                                      : CL_GLOBAL)},
       {CL_DEVICE_LOCAL_MEM_SIZE, cl_ulong{advised_local_memory(device)}},
       {CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE, cl_ulong{64 * mebibyte}},
       {CL_DEVICE_MAX_CONSTANT_ARGS, cl_uint{64}},
@@ -132,14 +126,12 @@ Facts usm_facts(const Device& device) {
   };
 }
 
-Facts arithmetic_facts(const Device& /*device*/) {
-  constexpr cl_device_fp_config ieee = CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
-  // OpenCL C rounds these ways only as it converts or stores, which every device does.
-  constexpr cl_device_fp_config directed = CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF;
+Facts arithmetic_facts(const Device& device) {
+  const DeviceTraits& traits = device.traits;
   Facts facts{
-      {CL_DEVICE_HALF_FP_CONFIG, ieee},
-      {CL_DEVICE_SINGLE_FP_CONFIG, ieee | CL_FP_FMA | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT},
-      {CL_DEVICE_DOUBLE_FP_CONFIG, ieee | directed | CL_FP_FMA},
+      {CL_DEVICE_HALF_FP_CONFIG, cl_bitfield{traits.half_features}},
+      {CL_DEVICE_SINGLE_FP_CONFIG, cl_bitfield{traits.float_features}},
+      {CL_DEVICE_DOUBLE_FP_CONFIG, cl_bitfield{traits.double_features}},
       {CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR,
        cl_bitfield{CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_KHR |
                    CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED_KHR}},
@@ -148,31 +140,31 @@ Facts arithmetic_facts(const Device& /*device*/) {
           {CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR,
            CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR},
           cl_device_integer_dot_product_acceleration_properties_khr{});
-  // A work-item is one lane on every device.
-  add_all(facts,
-          {CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR, CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT,
-           CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT, CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG,
-           CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF, CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT,
-           CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE, CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR,
-           CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT, CL_DEVICE_NATIVE_VECTOR_WIDTH_INT,
-           CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG, CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF,
-           CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT, CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE},
-          cl_uint{1});
+  const auto add_widths = [&](const DeviceTraits::VectorWidths& names,
+                              const DeviceTraits::VectorWidths& widths) {
+    for (std::size_t i = 0; i < names.size(); ++i) facts.emplace_back(names[i], widths[i]);
+  };
+  add_widths({CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR, CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT,
+              CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT, CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG,
+              CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF, CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT,
+              CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE},
+             traits.preferred_vector_widths);
+  add_widths({CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR, CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT,
+              CL_DEVICE_NATIVE_VECTOR_WIDTH_INT, CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG,
+              CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT,
+              CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE},
+             traits.native_vector_widths);
   return facts;
 }
 
-Facts atomic_facts(const Device& /*device*/) {
-  constexpr cl_device_atomic_capabilities atomics =
-      CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_ORDER_ACQ_REL |
-      CL_DEVICE_ATOMIC_ORDER_SEQ_CST | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP |
-      CL_DEVICE_ATOMIC_SCOPE_DEVICE | CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES;
+Facts atomic_facts(const Device& device) {
   // Debian 12's headers are older than cl_ext_float_atomics. The bits are for loads and stores,
   // sums, and extremes: in global memory, and then in local memory.
   constexpr cl_device_info single_atomics = 0x4231, double_atomics = 0x4232, half_atomics = 0x4233;
   constexpr cl_bitfield float_atomics = 0b111 | 0b111 << 16;
   Facts facts{
-      {CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES, atomics},
-      {CL_DEVICE_ATOMIC_FENCE_CAPABILITIES, atomics | CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM},
+      {CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES, cl_bitfield{device.traits.atomic_features}},
+      {CL_DEVICE_ATOMIC_FENCE_CAPABILITIES, cl_bitfield{device.traits.fence_features}},
   };
   add_all(facts, {single_atomics, double_atomics, half_atomics}, float_atomics);
   add_all(facts,

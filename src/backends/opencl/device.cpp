@@ -2,6 +2,7 @@
 #include "backends/opencl/host_state.hpp"
 #include "backends/opencl/queue.hpp"
 #include "backends/opencl/screen.hpp"
+#include "specfold/device_traits.hpp"
 #include "support/fail.hpp"
 
 #include <cstdlib>
@@ -31,7 +32,6 @@ DeviceType type_of(cl_device_id device) {
 }
 
 DeviceAbilities describe_abilities(cl_device_id device, MemoryApi api) {
-  constexpr std::size_t widest_vector = sizeof(cl_long16);
   const auto svm = property<cl_device_svm_capabilities>(device, CL_DEVICE_SVM_CAPABILITIES);
   const auto has = [&](cl_device_info usm_kind, cl_device_svm_capabilities svm_kind) {
     return (api == MemoryApi::usm ? property<cl_bitfield>(device, usm_kind) : svm & svm_kind) != 0;
@@ -42,7 +42,7 @@ DeviceAbilities describe_abilities(cl_device_id device, MemoryApi api) {
               has(CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL, CL_DEVICE_SVM_FINE_GRAIN_BUFFER),
           .uses_host_in_place =
               has(CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL, CL_DEVICE_SVM_FINE_GRAIN_SYSTEM),
-          .max_pointer_alignment = widest_vector};
+          .max_pointer_alignment = widest_vector_bytes};
 }
 
 DeviceInfo describe_device(cl_platform_id platform, cl_device_id device, unsigned index,
@@ -69,7 +69,54 @@ DeviceInfo describe_device(cl_platform_id platform, cl_device_id device, unsigne
           .has_fp16 = has_extension(device, "cl_khr_fp16"),
           .has_fp64 = has_extension(device, "cl_khr_fp64"),
           .has_atomic64 = has_extension(device, "cl_khr_int64_base_atomics"),
-          .abilities = describe_abilities(device, api)};
+          .abilities = describe_abilities(device, api),
+          .clock_mhz = property<cl_uint>(device, CL_DEVICE_MAX_CLOCK_FREQUENCY),
+          .cache_bytes = property<cl_ulong>(device, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE),
+          .cache_line_bytes = property<cl_uint>(device, CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE),
+          .corrects_memory_errors =
+              property<cl_bool>(device, CL_DEVICE_ERROR_CORRECTION_SUPPORT) != CL_FALSE};
+}
+
+DeviceTraits describe_traits(cl_platform_id platform, cl_device_id device) {
+  const auto bits = [&](cl_device_info which) {
+    return static_cast<unsigned>(property<cl_bitfield>(device, which));
+  };
+  const auto widths = [&](DeviceTraits::VectorWidths queries) {
+    for (unsigned& entry : queries) entry = property<cl_uint>(device, entry);
+    return queries;
+  };
+  return {.platform_name = platform_text(platform, CL_PLATFORM_NAME),
+          .platform_vendor = platform_text(platform, CL_PLATFORM_VENDOR),
+          .platform_version = platform_text(platform, CL_PLATFORM_VERSION),
+          .device_version = property<std::string>(device, CL_DEVICE_VERSION),
+          .vendor_id = property<cl_uint>(device, CL_DEVICE_VENDOR_ID),
+          .max_sub_groups = property<cl_uint>(device, CL_DEVICE_MAX_NUM_SUB_GROUPS),
+          .sub_groups_progress_independently =
+              property<cl_bool>(device, CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS) !=
+              CL_FALSE,
+          .max_parameter_bytes = property<std::size_t>(device, CL_DEVICE_MAX_PARAMETER_SIZE),
+          .buffer_alignment = property<cl_uint>(device, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8,
+          .timer_resolution = property<std::size_t>(device, CL_DEVICE_PROFILING_TIMER_RESOLUTION),
+          .has_dedicated_local_memory =
+              property<cl_device_local_mem_type>(device, CL_DEVICE_LOCAL_MEM_TYPE) == CL_LOCAL,
+          .preferred_vector_widths =
+              widths({CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR, CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT,
+                      CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT, CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG,
+                      CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF, CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT,
+                      CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE}),
+          .native_vector_widths =
+              widths({CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR, CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT,
+                      CL_DEVICE_NATIVE_VECTOR_WIDTH_INT, CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG,
+                      CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT,
+                      CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE}),
+          .half_features = bits(CL_DEVICE_HALF_FP_CONFIG),
+          .float_features = bits(CL_DEVICE_SINGLE_FP_CONFIG),
+          .double_features = bits(CL_DEVICE_DOUBLE_FP_CONFIG),
+          // A driver older than OpenCL 3.0 does not tell, but has at least these.
+          .atomic_features =
+              bits(CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES) | atomic_relaxed | atomic_in_group,
+          .fence_features = bits(CL_DEVICE_ATOMIC_FENCE_CAPABILITIES) | atomic_relaxed |
+                            atomic_acquire_release | atomic_in_group};
 }
 
 MemoryApi choose_memory_api(cl_device_id device) {
@@ -101,6 +148,7 @@ public:
         info_(describe_device(platform, device, index, memory_api_)) {}
 
   const DeviceInfo& info() const override { return info_; }
+  DeviceTraits traits() const override { return describe_traits(platform_, device_); }
 
   std::unique_ptr<Queue> create_queue(const QueueOptions& options) override {
     return make_queue(context(), options.profiling);
