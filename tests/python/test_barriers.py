@@ -176,6 +176,44 @@ def test_a_loop_whose_exit_the_group_agrees_on_through_memory(queue, kernels):
     assert (out.numpy() == longest[:, None]).all()
 
 
+@pytest.mark.parametrize("size", [64, 1024])
+def test_spare_items_may_read_past_a_short_local_argument(queue, opencl, size):
+    if queue.device.backend == "opencl":
+        pytest.skip("the driver places local memory")
+    source = """kernel void next(global long* data, volatile local long* staged, uint count) {
+      const uint i = get_local_id(0);
+      if (i <= count) staged[i] = data[i];
+      barrier(CLK_LOCAL_MEM_FENCE);
+      const long value = staged[i + 1];
+      if (i < count) data[i] = value;
+    }"""
+    data = queue.to_device(np.arange(4))
+    queue.launch(opencl(source).build(queue.device)["next"], [data, sf.Local(32), 3], size, size)
+    assert data.numpy().tolist() == [1, 2, 3, 3]
+
+
+def test_code_does_not_grow_with_a_long_unrolled_loop_of_barriers(queue, opencl):
+    source = """kernel void rotate_often(global int* data) {
+      local int ring[16];
+      const uint i = get_local_id(0);
+      int value = data[i];
+      #pragma unroll
+      for (int turn = 0; turn < TURNS; ++turn) {
+        ring[i] = value;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        value = ring[(i + 1) % 16] + turn;
+        barrier(CLK_LOCAL_MEM_FENCE);
+      }
+      data[i] = value;
+    }"""
+    bundles = [opencl(source.replace("TURNS", turns)) for turns in ("19", "39")]
+    short, long = (len(one.compile("rotate_often", emit="llvm", local_size=16)) for one in bundles)
+    assert long < 1.2 * short
+    data = queue.to_device(np.arange(16, dtype=np.int32))
+    queue.launch(bundles[1].build(queue.device)["rotate_often"], [data], 16, 16)
+    np.testing.assert_array_equal(data.numpy(), np.roll(np.arange(16), -39) + sum(range(39)))
+
+
 def test_bad_local_memory_is_refused(queue, opencl):
     kernel, data = opencl(SOURCE).build(queue.device)["scan_twice"], queue.zeros(4, np.int32)
     most = queue.device.local_memory_bytes

@@ -27,6 +27,9 @@ struct Header {
   std::uint32_t polls_memory = 0;
 };
 
+/// Spare work-items may read past a `Local` argument that was sized by the data.
+constexpr std::size_t stray_read_bytes = (codegen::cpu::max_group_size + 1) * sizeof(std::uint64_t);
+
 /// What a thread needs to run kernels.
 struct Workspace {
   ~Workspace() { release(); }
@@ -154,7 +157,7 @@ void KernelRun::run(std::uint64_t first_group, std::uint64_t end_group) const {
   Workspace& own = workspace;
   std::byte* scratch = nullptr;
   try {
-    scratch = own.reserve(scratch_bytes_ + local_argument_bytes_ + codegen::cpu::scratch_alignment);
+    scratch = own.reserve(scratch_bytes_ + local_argument_bytes_ + stray_read_bytes + codegen::cpu::scratch_alignment);
   } catch (const Error& error) {
     fail(error.code(), "kernel '{}' has no room for a group's private and local memory: {}",
          executable_.name_, error.what());

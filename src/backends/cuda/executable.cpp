@@ -30,6 +30,17 @@ Bytes serialize(const codegen::nvptx::Program& program, std::span<const std::byt
   return bytes;
 }
 
+/// Programs size a `Local` argument by their data, index it by the local ID, and drop what the
+/// spare work-items read. Other devices let that pass, but here it would fault and cost the process
+/// its GPU. So short arguments are followed by a word for each work-item, and one more.
+std::size_t room_for_stray_reads(const Launch& launch, std::size_t used_bytes) {
+  constexpr std::size_t bytes_on_every_gpu = 48 << 10;
+  const Extents& group = launch.group_size;
+  const std::size_t room = ((group[0] * group[1] * group[2]) + 1) * sizeof(std::uint64_t);
+  const bool are_short = launch.local_argument_bytes != 0 && launch.local_argument_bytes < room;
+  return are_short && used_bytes + room <= bytes_on_every_gpu ? room : 0;
+}
+
 } // namespace
 
 Bytes assemble(Context& context, const codegen::nvptx::Program& program) {
@@ -115,8 +126,10 @@ void CudaExecutable::launch(const Launch& launch, codegen::nvptx::FailedAssertio
     blocks[d] = divide_rounding_up(launch.global_size[d],
                                    std::uint64_t{node.block[d]} * shape_.items_per_thread[d]);
   }
+  const std::size_t groups = shape_.groups_per_block;
   node.dynamic_bytes =
-      shape_.dynamic_bytes + (shape_.groups_per_block * facts.local_argument_bytes);
+      shape_.dynamic_bytes + (groups * facts.local_argument_bytes) +
+      room_for_stray_reads(launch, groups * (shape_.local_bytes + facts.local_argument_bytes));
 
   SmallBytes room((block_.offsets.size() + 1) * sizeof(void*));
   auto** parameters = reinterpret_cast<void**>(room.data());

@@ -13,6 +13,7 @@ namespace {
 
 struct Body {
   std::uint64_t size = 0;
+  std::uint64_t barriers = 0;
   bool indexes_array = false;
   bool is_branchy = false; ///< It has inner loops or conditions, whose copies gain little.
 };
@@ -69,12 +70,15 @@ Body choose(Loop& loop, const Arrays& arrays, Evolution& evolution, const Knobs&
     const Body nested = choose(*inner, arrays, evolution, knobs);
     body.size += nested.size;
     body.is_branchy |= nested.is_branchy;
+    body.barriers += nested.barriers;
   }
   for (BasicBlock* block : loop.blocks()) {
     const bool is_own = evolution.loops().getLoopFor(block) == &loop;
     body.is_branchy |= is_own && !loop.isLoopExiting(block) && succ_size(block) > 1;
     for (Instruction& instruction : *block) {
       body.size += is_own ? size_of(instruction) : 0;
+      body.barriers +=
+          is_own && spirv_to_llvm::builtin_of(&instruction) == spirv_to_llvm::Builtin::barrier ? 1 : 0;
       body.indexes_array = body.indexes_array || indexes(instruction, arrays, loop, evolution);
     }
   }
@@ -88,10 +92,12 @@ Body choose(Loop& loop, const Arrays& arrays, Evolution& evolution, const Knobs&
   if (knobs.unrolling != 0) limit *= knobs.unrolling == 1 ? 0 : knobs.unrolling;
   if (body.indexes_array || is_asked) limit = tuning::max_unrolled_size_for_arrays;
   const bool unrolls = trips != 0 && trips * body.size <= limit &&
+                       trips * body.barriers <= 24 &&
                        (hasUnrollTransformation(&loop) & TM_Disable) == 0;
 
   mark(loop, unrolls ? "llvm.loop.unroll.full" : "llvm.loop.unroll.disable");
   body.size *= unrolls ? trips : 1;
+  body.barriers *= unrolls ? trips : 1;
   body.is_branchy |= !unrolls;
   return body;
 }
