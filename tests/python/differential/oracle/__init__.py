@@ -16,6 +16,7 @@ from ..launch import Launch
 from ..memory import Memory
 
 HERE = Path(__file__).parent
+COMPILER = os.environ.get("SPECFOLD_ORACLE_GCC", "gcc")
 OPTIONS = ["-std=gnu11", "-Og", "-shared", "-fPIC", "-pipe", "-w", "-Wno-psabi", "-fsigned-char"]
 OPTIONS += ["-fno-strict-aliasing", "-fno-asynchronous-unwind-tables", f"-I{HERE}"]
 
@@ -45,7 +46,7 @@ class Compiler:
 
     def _library(self, source: str, *options: str) -> str:
         path = os.path.join(tempfile.mkdtemp(dir=self.folder.name), "oracle.so")
-        command = ["gcc", *OPTIONS, "-o", path, "-xc", "-", "-xnone", *options]
+        command = [COMPILER, *OPTIONS, "-o", path, "-xc", "-", "-xnone", *options]
         # A sanitizer that was loaded for specfold would report GCC's leaks.
         subprocess.run(
             command, input=source, text=True, check=True, env=os.environ | {"LD_PRELOAD": ""}
