@@ -157,7 +157,9 @@ void KernelRun::run(std::uint64_t first_group, std::uint64_t end_group) const {
   Workspace& own = workspace;
   std::byte* scratch = nullptr;
   try {
-    scratch = own.reserve(scratch_bytes_ + local_argument_bytes_ + stray_read_bytes + codegen::cpu::scratch_alignment);
+    constexpr std::size_t margin = codegen::cpu::scratch_margin;
+    const std::size_t bytes = scratch_bytes_ + local_argument_bytes_ + stray_read_bytes;
+    scratch = own.reserve(margin + bytes + margin) + margin;
   } catch (const Error& error) {
     fail(error.code(), "kernel '{}' has no room for a group's private and local memory: {}",
          executable_.name_, error.what());

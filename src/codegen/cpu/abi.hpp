@@ -20,12 +20,15 @@ struct LaunchContext {
 };
 
 inline constexpr std::size_t scratch_alignment = 128;
+/// The bytes of the widest vector.
+inline constexpr std::size_t scratch_margin = 512;
 inline constexpr std::size_t max_group_size = 8192;
 
 /// Runs the groups from `first_group` up to `end_group`, at least one, numbered with x fastest.
 /// `scratch` and `local_arguments`, the memory of `Local` arguments, belong to the calling thread
-/// and are aligned to `scratch_alignment`. The code needs little stack, whatever the kernel's
-/// private arrays.
+/// and are aligned to `scratch_alignment`. The code may read `scratch_margin` bytes on either side
+/// of each, and write them back unchanged. It needs little stack, whatever the kernel's private
+/// arrays.
 using Entry = void (*)(const std::byte* arguments, const LaunchContext* context,
                        std::uint64_t first_group, std::uint64_t end_group, std::byte* scratch,
                        std::byte* local_arguments);

@@ -13,8 +13,11 @@
 #include "codegen/cpu/progress/progress.hpp"
 #include "codegen/cpu/progress/waiting.hpp"
 #include "codegen/cpu/streaming.hpp"
+#include "codegen/cpu/tuning.hpp"
+#include "codegen/cpu/vectorize/local_planes.hpp"
 #include "codegen/cpu/vectorize/loop_shapes.hpp"
 #include "codegen/cpu/vectorize/merge_accesses.hpp"
+#include "codegen/cpu/vectorize/register_tiles.hpp"
 #include "codegen/cpu/vectorize/vectorize.hpp"
 #include "llvm_host/guard.hpp"
 #include "llvm_host/passes.hpp"
@@ -34,16 +37,16 @@ namespace {
 constexpr std::string_view simplify_passes = "function(sroa,undef-to-zero,lower-expect,early-cse,"
                                              "instcombine<no-verify-fixpoint>,simplifycfg,"
                                              "loop-mssa(loop-rotate,licm))";
-constexpr std::string_view unroll_passes =
-    "function(loop(loop-unroll-full),sroa,undef-to-zero,scalarizer,early-cse<memssa>,"
-    "instcombine<no-verify-fixpoint>,simplifycfg)";
+constexpr std::string_view unroll_passes = "function(loop(loop-unroll-full),sroa,undef-to-zero)";
+constexpr std::string_view combine_passes =
+    "function(early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg)";
 constexpr std::string_view unroll_marked_passes =
     "function(loop-unroll<no-partial;no-peeling;no-upperbound;runtime>)";
 constexpr std::string_view tidy_passes = "function(early-cse,adce)";
 constexpr std::string_view tidy_vector_passes = "function(early-cse,adce,simplifycfg)";
 constexpr std::string_view optimize_group_passes =
-    "function(sroa,undef-to-zero,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,"
-    "loop-mssa(licm),adce)";
+    "function(sroa,undef-to-zero,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg)";
+constexpr std::string_view hoist_passes = "function(loop-mssa(licm),adce)";
 
 class Pipeline {
 public:
@@ -62,7 +65,7 @@ public:
   Program run(Output output) {
     const unsigned sub_group_size = choose_sub_group_size(kernel_);
     optimize_work_item(sub_group_size);
-    Plan plan = plan_vectors(kernel_, sub_group_size);
+    Plan plan = plan_vectors(kernel_, sub_group_size, own_vectors_);
     footprint_.vector_width = footprint_.sub_group_size = plan.shape.width;
     build_vector(plan.shape);
     build_groups(plan.shape);
@@ -77,10 +80,14 @@ private:
     bind_variant(*kernel_.function, kernel_.request);
     bind_launch(kernel_, sub_group_size);
     relax_alignment(kernel_);
+    tell_memories_apart(kernel_);
     run_passes(simplify_passes);
     recompute_equal_phis(kernel_);
     choose_unrolling(kernel_);
     run_passes(unroll_passes);
+    own_vectors_ = choose_own_vectors(kernel_, sub_group_size);
+    if (!own_vectors_) run_passes("function(scalarizer)");
+    run_passes(combine_passes);
     drop_unseen_settling(*kernel_.function);
     drop_hints(kernel_);
     expand_memory_intrinsics(kernel_);
@@ -104,28 +111,38 @@ private:
       let_lanes_take_turns(*kernel_.function, shape.width);
       run_passes(block_tree_passes);
     }
-    suit_to_vectors(shape);
-    if (!may_wait && can_pace(kernel_, shape)) pace_leaping_loops(*kernel_.function, shape.width);
-    choose_streaming(kernel_, shape);
-    prefetch_streams(kernel_, shape.width);
+    suit_to_vectors(shape, may_wait);
     stage_done("lanes");
+    const std::size_t maths = find_calls(*kernel_.function, spirv_to_llvm::Builtin::math).size();
     is_dense_ =
-        vectorize(*kernel_.function, {shape.width, kernel_.simd, kernel_.facts().small_buffers});
+        vectorize(*kernel_.function, {shape.width, kernel_.simd, kernel_.facts().small_buffers,
+                                      maths > tuning::max_inlined_maths});
     inline_lane_loops(*kernel_.function);
     stage_done("vectorize");
   }
 
-  void suit_to_vectors(const VectorShape& shape) {
-    llvm::Function& function = *kernel_.function;
-    if (mark_walking_loops(function, shape.width)) {
+  void suit_to_vectors(const VectorShape& shape, bool may_wait) {
+    std::optional<LaneAnalysis> analysis(std::in_place, *kernel_.function, shape.width);
+    const auto tidy_and_analyze = [&] {
+      analysis.reset();
+      run_passes(tidy_passes);
+      run_passes(block_tree_passes);
+      analysis.emplace(*kernel_.function, shape.width);
+    };
+    if (lay_out_in_planes(*analysis)) tidy_and_analyze();
+    if (mark_walking_loops(*analysis)) {
+      analysis.reset();
       run_passes(unroll_marked_passes);
       drop_hints(kernel_);
       split_constant_offsets(kernel_);
-      run_passes(tidy_passes);
-      run_passes(block_tree_passes);
+      tidy_and_analyze();
     }
-    merge_field_accesses(function, shape.width);
-    if (outline_lane_loops(function, shape.width)) run_passes(block_tree_passes);
+    if (regroup_field_accesses(*analysis)) tidy_and_analyze();
+    if (split_register_tiles(*analysis, kernel_.simd)) tidy_and_analyze();
+    if (outline_lane_loops(*analysis)) tidy_and_analyze();
+    if (!may_wait && can_pace(kernel_, shape)) pace_leaping_loops(*analysis);
+    choose_streaming(kernel_, shape);
+    prefetch_streams(kernel_, *analysis);
   }
 
   bool has_barriers() const {
@@ -133,6 +150,10 @@ private:
   }
 
   void build_groups(const VectorShape& shape) {
+    drop_lone_barriers(kernel_, shape);
+    const bool is_large =
+        kernel_.function->getInstructionCount() > tuning::max_hoisting_instructions;
+    if (is_large) run_passes(hoist_passes);
     if (has_barriers()) {
       run_passes(tidy_vector_passes);
       run_passes(block_tree_passes);
@@ -141,9 +162,12 @@ private:
     relax_group_synchronization(kernel_);
     stage_done("group-loops");
     run_passes(optimize_group_passes);
+    if (!is_large) run_passes(hoist_passes);
     lower_calls(kernel_);
     keep_roots_settled(*kernel_.function);
-    widen_masks(kernel_);
+    unmask_local_accesses(kernel_);
+    cut_long_blocks(kernel_);
+    if (shape.width > 1) widen_masks(kernel_);
     hide_wide_products(kernel_);
     fence_streaming(kernel_);
     build_entry(kernel_, shape, scratch_, footprint_);
@@ -174,6 +198,7 @@ private:
   Kernel kernel_;
   Scratch scratch_;
   Footprint footprint_;
+  bool own_vectors_ = false;
   bool is_dense_ = false;
 };
 

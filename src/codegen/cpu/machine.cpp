@@ -1,8 +1,10 @@
 #include "codegen/cpu/machine.hpp"
 
+#include "codegen/cpu/tuning.hpp"
 #include "llvm_host/passes.hpp"
 #include "support/files.hpp"
 
+#include <llvm/IR/Module.h>
 #include <llvm/TargetParser/Triple.h>
 
 namespace specfold::codegen::cpu {
@@ -27,10 +29,13 @@ Bytes emit_code(llvm::Module& module, llvm::TargetMachine& machine, Output outpu
     return {as_bytes(text).begin(), as_bytes(text).end()};
   }
   // These have nothing to do in a kernel, or nothing that an out-of-order core would notice.
-  static constexpr auto skipped = std::to_array<std::string_view>(
-      {"early-ifcvt", "early-tailduplication", "livedebugvalues", "machine-combiner",
-       "machine-latecleanup", "machinelicm", "postmisched", "postra-machine-sink", "post-RA-sched",
-       "shrink-wrap", "stack-coloring", "stack-slot-coloring", "tailduplication"});
+  std::vector<std::string_view> skipped{
+      "canon-freeze",   "early-ifcvt",         "early-tailduplication", "livedebugvalues",
+      "loop-reduce",    "machine-combiner",    "machine-latecleanup",   "machinelicm",
+      "postmisched",    "postra-machine-sink", "post-RA-sched",         "shrink-wrap",
+      "stack-coloring", "stack-slot-coloring", "tailduplication"};
+  if (module.getInstructionCount() > tuning::max_polished_instructions)
+    skipped.insert(skipped.end(), {"break-false-deps", "codegenprepare", "early-machinelicm"});
   return llvm_host::emit(module, machine,
                          output == Output::object ? llvm::CodeGenFileType::ObjectFile
                                                   : llvm::CodeGenFileType::AssemblyFile,

@@ -1,7 +1,5 @@
 #include "codegen/cpu/prefetching.hpp"
 
-#include "codegen/cpu/analysis/evolution.hpp"
-#include "codegen/cpu/analysis/strides.hpp"
 #include "codegen/cpu/instructions.hpp"
 #include "codegen/cpu/streaming.hpp"
 #include "codegen/cpu/tuning.hpp"
@@ -79,9 +77,9 @@ Value* in_later_round(IRBuilderBase& builder, Value* value, const Loop& loop, un
 
 class Prefetcher {
 public:
-  Prefetcher(Kernel& kernel, unsigned width)
-      : kernel_(kernel), layout_(kernel.function->getDataLayout()), tree_(*kernel.function),
-        divergence_(tree_, across_lanes), strides_(tree_, divergence_, width) {}
+  Prefetcher(Kernel& kernel, LaneAnalysis& analysis)
+      : kernel_(kernel), layout_(kernel.function->getDataLayout()), analysis_(analysis),
+        tree_(analysis.tree) {}
 
   void run() {
     for (BasicBlock* block : tree_.order()) {
@@ -121,10 +119,9 @@ private:
       return nullptr;
 
     if (const Loop* loop = tree_.loops().getLoopFor(access.getParent())) {
-      if (!evolution_) evolution_.emplace(*kernel_.function);
       const auto steps_by = [&](std::uint64_t elements) {
         const auto size = layout_.getTypeStoreSize(getLoadStoreType(&access));
-        return evolution_->may_leap(pointer, *loop->getHeader(), size, elements);
+        return analysis_.evolution().may_leap(pointer, *loop->getHeader(), size, elements);
       };
       // With no barrier between its rounds, the processor follows a leaping loop better by itself.
       if (steps_by(tuning::far_step_elements))
@@ -139,24 +136,24 @@ private:
 
   /// Zero when unknown.
   std::int64_t step_between_lanes(const Value* pointer) {
-    if (const auto stride = strides_.of(pointer)) return stride->step;
+    if (const auto stride = analysis_.strides.of(pointer)) return stride->step;
     if (!strides_in_runs_)
-      strides_in_runs_.emplace(tree_, divergence_, tuning::shortest_prefetched_run);
+      strides_in_runs_.emplace(tree_, analysis_.divergence, tuning::shortest_prefetched_run);
     return strides_in_runs_->of(pointer).value_or(Stride()).step;
   }
 
   Kernel& kernel_;
   const DataLayout& layout_;
-  BlockTree tree_;
-  Divergence divergence_;
-  Strides strides_;
+  LaneAnalysis& analysis_;
+  const BlockTree& tree_;
   std::optional<Strides> strides_in_runs_;
-  std::optional<Evolution> evolution_;
   unsigned count_ = 0;
 };
 
 } // namespace
 
-void prefetch_streams(Kernel& kernel, unsigned width) { Prefetcher(kernel, width).run(); }
+void prefetch_streams(Kernel& kernel, LaneAnalysis& analysis) {
+  Prefetcher(kernel, analysis).run();
+}
 
 } // namespace specfold::codegen::cpu

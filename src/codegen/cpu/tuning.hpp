@@ -15,6 +15,8 @@ using namespace std::chrono_literals;
 
 /// Up to this size a kernel gets two registers for each value. That is twice the code to compile.
 inline constexpr std::size_t max_doubled_instructions = 600;
+/// A loop that carries this many floats has chains enough to overlap without a second register.
+inline constexpr std::size_t min_undoubled_chains = 6;
 /// Rows shorter than this fill too little of a register.
 inline constexpr unsigned min_row_length = 4;
 /// Of one vector's private arrays. Wider copies of larger arrays would not stay in any cache.
@@ -24,6 +26,8 @@ inline constexpr std::uint64_t max_spread_bytes = std::uint64_t{16} << 20;
 inline constexpr unsigned transposing_cost = 16;
 /// The estimate is rough, so the other dimension must be this many times better.
 inline constexpr unsigned gain_to_turn_lanes = 2;
+/// By which a kernel's own vectors must beat vectors of work-items, whose chains overlap better.
+inline constexpr double gain_for_own_vectors = 1.25;
 /// Work-items that lie this far apart have rows of their own: closer ones take a few shuffles.
 inline constexpr double min_row_bytes = 16;
 
@@ -64,6 +68,26 @@ inline constexpr std::uint64_t max_paced_private_bytes = 4096;
 /// Fewer vectors together read no row long enough to prefetch.
 inline constexpr unsigned min_paced_vectors = 4;
 
+// Register tiles and local arrays. Costs are in instructions, for a register of 32-bit lanes.
+
+/// A load or store with its share of a transpose.
+inline constexpr unsigned shuffled_access_cost = 3;
+inline constexpr unsigned scattered_access_cost = 10;
+/// A sum that has no register is loaded and stored on every round, and the next round waits for it.
+inline constexpr unsigned spill_cost = 4;
+/// What a loop needs for the factors of its sums.
+inline constexpr unsigned operand_registers = 4;
+/// Of the registers, for a tile's sums. Eight keep two multipliers with a latency of four busy.
+inline constexpr double tile_share = 0.75;
+/// Where the results of a loop need this many times its instructions, they share too much to part.
+inline constexpr std::size_t max_slice_overlap = 16;
+/// For a loop whose count is not known.
+inline constexpr unsigned assumed_trips = 16;
+/// Each field of a local array's records is a stream of its own.
+inline constexpr std::uint64_t max_planes = 32;
+/// The estimate is rough, so planes must be this many times better.
+inline constexpr double gain_for_planes = 1.25;
+
 // Loops that may wait
 
 /// Rounds after which a work-item gives way to others. Most probes of a hash table and most retries
@@ -84,6 +108,20 @@ inline constexpr std::size_t max_merged_fields = 8;
 /// Instructions that may be repeated after a barrier to save keeping a value. Most are scalar
 /// address arithmetic that is shared or hoisted afterwards.
 inline constexpr unsigned recomputation_budget = 16;
+
+// Large kernels, whose compile time must grow no faster than they do
+
+/// In instructions. The scheduler moves nothing from one piece of a longer block to the next.
+inline constexpr std::size_t max_block_length = 200;
+/// A kernel with more calls of maths functions has one copy of each, and pays for calling it.
+inline constexpr std::size_t max_inlined_maths = 8;
+/// In a larger kernel, what is hoisted out of the loops over groups and vectors is only spilled,
+/// and the register allocator must carry each such value through every block.
+inline constexpr std::size_t max_hoisting_instructions = 2000;
+/// Beyond this, the back end goes without the passes that take more than linear time.
+inline constexpr std::size_t max_polished_instructions = 3000;
+/// Code that more regions between barriers than this can reach becomes a region of its own.
+inline constexpr std::size_t max_region_copies = 3;
 
 // Prefetching and streaming
 

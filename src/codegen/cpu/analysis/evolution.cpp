@@ -49,6 +49,14 @@ Evolution::Evolution(Function& function)
       no_library_(function.getParent()->getTargetTriple()), library_(no_library_),
       assumptions_(function), scev_(function, library_, assumptions_, dominators_, loops_) {}
 
+SmallVector<BasicBlock*> Evolution::deepest_blocks() {
+  SmallVector<BasicBlock*> blocks(make_pointer_range(*dominators_.getRoot()->getParent()));
+  const auto depth = [&](const BasicBlock* block) { return loops_.getLoopDepth(block); };
+  const unsigned deepest = *max_element(map_range(blocks, depth));
+  erase_if(blocks, [&](const BasicBlock* block) { return depth(block) != deepest; });
+  return blocks;
+}
+
 unsigned Evolution::max_trips(const BasicBlock& header) {
   return scev_.getSmallConstantMaxTripCount(loops_.getLoopFor(&header));
 }

@@ -15,6 +15,9 @@ public:
 
   llvm::LoopInfo& loops() { return loops_; }
 
+  /// The most deeply nested, where most of the time is taken to go.
+  llvm::SmallVector<llvm::BasicBlock*> deepest_blocks();
+
   // Zero when unknown.
   unsigned max_trips(const llvm::BasicBlock& header);
   /// `max_trips`, if the count depends only on constants and on the rounds of outer loops.

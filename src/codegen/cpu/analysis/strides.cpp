@@ -52,6 +52,21 @@ std::optional<Stride> within(std::optional<Stride> stride, unsigned bits) {
                 stride->sure_bits >= bits ? Stride::all_bits : stride->sure_bits};
 }
 
+/// As in `x[i * increment + offset]`, where both are arguments. The increment is mostly 1, whereas
+/// the length of a row would have a column added to it.
+bool is_increment(const BinaryOperator& product) {
+  const auto has_argument = [](const User* user) {
+    return any_of(user->operands(), IsaPred<Argument>);
+  };
+  const auto is_index = [](const User* user) {
+    return isa<SExtInst, ZExtInst, GetElementPtrInst>(user);
+  };
+  return has_argument(&product) && all_of(product.users(), [&](const User* user) {
+           return is_index(user) || (cast<Instruction>(user)->getOpcode() == Instruction::Add &&
+                                     has_argument(user) && all_of(user->users(), is_index));
+         });
+}
+
 } // namespace
 
 Strides::Strides(const BlockTree& tree, const Divergence& divergence, unsigned width)
@@ -152,6 +167,7 @@ std::optional<Stride> Strides::infer_binary(const BinaryOperator& operation) con
   case Instruction::Sub: return sum(*left, {-right->step, right->sure_bits});
   case Instruction::Mul:
     if (constant != nullptr) return scaled(*left, constant->getSExtValue());
+    if (left->step + right->step == 1 && is_increment(operation)) return guess(1);
     return left->step == 0 && right->step == 0 ? std::optional(sum(*left, *right)) : std::nullopt;
   case Instruction::UDiv:
   case Instruction::SDiv:
@@ -199,6 +215,10 @@ std::optional<Stride> Strides::infer_bitwise(const BinaryOperator& operation, St
   if (constant == nullptr) return guess(left.step + right.step);
   const APInt& mask = constant->getValue();
   const bool is_and = operation.getOpcode() == Instruction::And;
+  // It keeps only bits that no step changes.
+  if (is_and && mask.getActiveBits() <=
+                    std::min<unsigned>(left.sure_bits, std::countr_zero<std::uint64_t>(left.step)))
+    return Stride{};
   const unsigned untouched = is_and ? mask.countr_one() : mask.countr_zero();
   const unsigned cleared = is_and ? mask.countr_zero() : 0;
   const auto covers_vector = [&](unsigned low_bits) {

@@ -13,6 +13,12 @@ void relax_group_synchronization(Kernel& kernel);
 /// Maths on scalars, printf and assertions.
 void lower_calls(Kernel& kernel);
 
+/// Without mask registers, a masked store costs many times a load, a blend and a plain store.
+void unmask_local_accesses(Kernel& kernel);
+
+/// The back end's time for a block grows with the square of its length, or faster.
+void cut_long_blocks(Kernel& kernel);
+
 /// Without mask registers, LLVM packs a mask that leaves its block into narrow lanes and unpacks it
 /// for each use. This keeps it in 32-bit lanes.
 void widen_masks(Kernel& kernel);

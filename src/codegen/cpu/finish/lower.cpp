@@ -2,6 +2,7 @@
 #include "codegen/cpu/finish/finish.hpp"
 #include "codegen/cpu/instructions.hpp"
 #include "codegen/cpu/maths/maths.hpp"
+#include "codegen/cpu/tuning.hpp"
 
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/IR/Module.h>
@@ -28,10 +29,11 @@ void report_assertion(const Kernel& kernel, CallInst& call) {
 
 void lower_calls(Kernel& kernel) {
   Module& module = *kernel.function->getParent();
-  for (CallInst* call : find_calls(*kernel.function, Builtin::math))
+  const auto maths = find_calls(*kernel.function, Builtin::math);
+  const auto build = maths.size() > tuning::max_inlined_maths ? call_shared_math : build_math;
+  for (CallInst* call : reverse(maths))
     expand(*call, [&](IRBuilderBase& builder) {
-      return build_math(builder, kernel.simd, spirv_to_llvm::math_function(*call),
-                        Values(call->args()));
+      return build(builder, kernel.simd, spirv_to_llvm::math_function(*call), Values(call->args()));
     });
   for (CallInst* call : find_calls(*kernel.function, Builtin::printf))
     call->setCalledFunction(module.getOrInsertFunction("printf", call->getFunctionType()));

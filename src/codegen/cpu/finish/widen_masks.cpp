@@ -41,7 +41,7 @@ public:
         const auto* mask = dyn_cast<Instruction>(use);
         if (mask != nullptr && is_mask(mask) &&
             (!isa<CmpInst>(mask) || mask->getParent() != user->getParent()))
-          use.set(IRBuilder<>(user).CreateIsNeg(wide(use)));
+          use.set(narrow(wide(use), *user));
       }
     }
   }
@@ -66,6 +66,12 @@ private:
                                                mask_bits(builder, builder.CreateIsNeg(vector)),
                                                builder.getInt(bits->trunc(width_of(vector)))));
     return true;
+  }
+
+  Value* narrow(Value* form, Instruction& user) {
+    Value* mask = IRBuilder<>(&user).CreateIsNeg(form);
+    wide_[mask] = form;
+    return mask;
   }
 
   Value* wide(Value* mask) {

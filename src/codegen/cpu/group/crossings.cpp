@@ -158,18 +158,23 @@ Value* Crossings::recover(Value* value, Restoration& restoration) const {
   return result;
 }
 
-void Crossings::restore(const BasicBlock* resumption, IRBuilderBase& once, IRBuilderBase& each,
-                        Value* vector) const {
+void Crossings::restore(const BasicBlock* resumption, ArrayRef<BasicBlock*> to_run,
+                        IRBuilderBase& once, IRBuilderBase& each, Value* vector) const {
   Restoration restoration{once, each, vector, DenseMap<const Value*, Value*>()};
-  for (Instruction* value : live_.lookup(resumption))
-    each.CreateStore(recover(value, restoration), passages_.lookup(value).variable);
+  SmallPtrSet<const Value*, 32> touched;
+  for (const BasicBlock* block : to_run)
+    for (const Instruction& access : *block) touched.insert(getLoadStorePointerOperand(&access));
+  for (Instruction* value : live_.at(resumption))
+    if (AllocaInst* variable = passages_.lookup(value).variable; touched.contains(variable))
+      each.CreateStore(recover(value, restoration), variable);
 }
 
 void Crossings::save(const BasicBlock* resumption, ArrayRef<BasicBlock*> just_run,
                      IRBuilderBase& builder, Value* vector) const {
-  for (Instruction* value : live_.lookup(resumption)) {
+  const SmallPtrSet<const BasicBlock*, 32> has_run(from_range, just_run);
+  for (Instruction* value : live_.at(resumption)) {
     const Passage passage = passages_.lookup(value);
-    if (passage.copies == nullptr || !is_contained(just_run, value->getParent())) continue;
+    if (passage.copies == nullptr || !has_run.contains(value->getParent())) continue;
     Type* type = value->getType();
     builder.CreateAlignedStore(
         builder.CreateSExt(builder.CreateLoad(type, passage.variable), stored_type(type)),

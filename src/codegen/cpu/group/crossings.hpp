@@ -19,8 +19,9 @@ public:
             const Divergence* divergence, Scratch& scratch);
 
   /// `once` builds before the loop over the vectors, and `each` inside it. `vector` is an i64.
-  void restore(const llvm::BasicBlock* resumption, llvm::IRBuilderBase& once,
-               llvm::IRBuilderBase& each, llvm::Value* vector) const;
+  /// Only what the blocks that are about to run touch needs restoring.
+  void restore(const llvm::BasicBlock* resumption, llvm::ArrayRef<llvm::BasicBlock*> to_run,
+               llvm::IRBuilderBase& once, llvm::IRBuilderBase& each, llvm::Value* vector) const;
   /// Only what the blocks that have just run can have changed needs saving.
   void save(const llvm::BasicBlock* resumption, llvm::ArrayRef<llvm::BasicBlock*> just_run,
             llvm::IRBuilderBase& builder, llvm::Value* vector) const;

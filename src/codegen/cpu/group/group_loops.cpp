@@ -13,9 +13,12 @@
 #include "codegen/cpu/group/sweep.hpp"
 #include "codegen/cpu/indices.hpp"
 #include "codegen/cpu/instructions.hpp"
+#include "codegen/cpu/tuning.hpp"
 #include "support/fail.hpp"
 
 #include <llvm/ADT/DepthFirstIterator.h>
+#include <llvm/ADT/PostOrderIterator.h>
+#include <llvm/ADT/SetVector.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/Local.h>
@@ -26,8 +29,30 @@ using namespace llvm;
 
 namespace {
 
-/// Barriers under conditions can make every region a copy of most of the kernel.
+/// With pauses, barriers under conditions can make every region a copy of most of the kernel.
 constexpr std::size_t max_copied_instructions = 2'000'000;
+
+/// After barriers under conditions, each region would have a copy of all that follows. So the
+/// vectors also stop at the blocks that many regions lead to, though they wait for no one there.
+SmallVector<BasicBlock*> find_crowded_joins(Function& function, ArrayRef<CallInst*> barriers) {
+  SmallPtrSet<const BasicBlock*, 16> with_barriers;
+  for (const CallInst* barrier : barriers) with_barriers.insert(barrier->getParent());
+  // The regions that leave each block, by the blocks where they start. Back edges are left out.
+  DenseMap<const BasicBlock*, SmallSetVector<const BasicBlock*, 4>> leaving;
+  SmallVector<BasicBlock*> crowded;
+  for (BasicBlock* block : ReversePostOrderTraversal<Function*>(&function)) {
+    SmallSetVector<const BasicBlock*, 4> regions;
+    for (const BasicBlock* from : predecessors(block)) regions.insert_range(leaving.lookup(from));
+    const bool is_crowded = regions.size() > tuning::max_region_copies;
+    if (is_crowded) crowded.push_back(block);
+    if (is_crowded || regions.empty() || with_barriers.contains(block)) {
+      regions.clear();
+      regions.insert(block);
+    }
+    leaving[block] = std::move(regions);
+  }
+  return crowded;
+}
 
 class GroupLoops {
 public:
@@ -63,6 +88,10 @@ private:
       return is_pause(barrier) || barrier->hasMetadata(pacing_mark);
     });
     pauses_ = count_if(barriers, is_pause);
+    // A vector at a pause might wait for ever for one that has stopped at such a place.
+    if (pauses_ == 0)
+      for (BasicBlock* block : find_crowded_joins(function_, barriers))
+        starts_.push_back(block->splitBasicBlock(block->getFirstNonPHIIt(), "rejoin"));
     for (CallInst* barrier : barriers) {
       starts_.push_back(barrier->getParent()->splitBasicBlock(barrier, "resume"));
       barrier->eraseFromParent();
@@ -127,6 +156,8 @@ private:
     SmallVector<BasicBlock*> heads;
     for (unsigned region = 0; region <= finished(); ++region)
       heads.push_back(new_block(builder_, "region"));
+    // Out of step, any region may follow any other.
+    BasicBlock* dispatch = waiting_at_ != nullptr ? new_block(builder_, "dispatch") : nullptr;
     builder_.CreateBr(heads.front());
 
     for (unsigned region = 0; region < finished(); ++region) {
@@ -136,16 +167,27 @@ private:
         builder_.CreateBr(heads[region + 1]);
         continue;
       }
-      SwitchInst* onward =
-          builder_.CreateSwitch(builder_.CreateLoad(builder_.getInt32Ty(), next_region_),
-                                heads[targets.empty() ? finished() : targets.back()]);
-      for (const unsigned target : ArrayRef(targets).drop_back(targets.empty() ? 0 : 1))
-        onward->addCase(builder_.getInt32(target), heads[target]);
+      if (dispatch != nullptr)
+        builder_.CreateBr(dispatch);
+      else
+        go_on(targets, heads);
+    }
+    if (dispatch != nullptr) {
+      builder_.SetInsertPoint(dispatch);
+      go_on(to_vector(seq(1U, finished() + 1)), heads);
     }
     builder_.SetInsertPoint(heads.back());
   }
 
-  /// Returns the regions that may come next.
+  void go_on(ArrayRef<unsigned> targets, ArrayRef<BasicBlock*> heads) {
+    SwitchInst* onward =
+        builder_.CreateSwitch(builder_.CreateLoad(builder_.getInt32Ty(), next_region_),
+                              heads[targets.empty() ? finished() : targets.back()]);
+    for (const unsigned target : targets.drop_back(targets.empty() ? 0 : 1))
+      onward->addCase(builder_.getInt32(target), heads[target]);
+  }
+
+  /// Returns the regions that a vector may go on to.
   SmallVector<unsigned> run_region(unsigned region) {
     IRBuilder<> once(builder_.CreateStore(builder_.getInt32(finished()), next_region_));
     SmallVector<unsigned> targets;
@@ -154,13 +196,13 @@ private:
       BasicBlock* done = new_block(builder_, "vector_done");
       if (region != 0) {
         if (waiting_at_ != nullptr) skip_unless_waiting_at(region, vector, done);
-        crossings_->restore(starts_[region], once, builder_, vector);
+        crossings_->restore(starts_[region], blocks_of(region), once, builder_, vector);
       }
       targets = copy_region(region, vector, done);
       builder_.SetInsertPoint(done);
       if (waiting_at_ != nullptr) prefer_earliest_barrier(vector);
     });
-    return waiting_at_ != nullptr ? to_vector(seq(1U, finished() + 1)) : targets;
+    return targets;
   }
 
   Value* waiting_place(Value* vector) {
@@ -246,6 +288,15 @@ private:
 };
 
 } // namespace
+
+void drop_lone_barriers(Kernel& kernel, const VectorShape& shape) {
+  if (!kernel.facts().has_group_size()) return;
+  IRBuilder<> constants(kernel.function->getContext());
+  for (unsigned dimension = 0; dimension < 3; ++dimension)
+    if (shape.count(kernel, constants, dimension) != constants.getInt32(1)) return;
+  for (CallInst* barrier : find_calls(*kernel.function, spirv_to_llvm::Builtin::barrier))
+    if (!barrier->hasMetadata(pause_mark)) barrier->eraseFromParent();
+}
 
 void build_group_loops(Kernel& kernel, const VectorShape& shape, Order order, Scratch& scratch) {
   GroupLoops(kernel, shape, order, scratch).run();

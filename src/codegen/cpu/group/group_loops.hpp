@@ -17,6 +17,9 @@ enum class Order : std::uint8_t {
   by_rows,
 };
 
+/// A group of one vector moves in step anyway, so its barriers would only cut the code apart.
+void drop_lone_barriers(Kernel& kernel, const VectorShape& shape);
+
 /// Turns a function that runs one vector, in the form that `BlockTree` needs, into one that runs
 /// all vectors of a range of groups. No barrier, `Index` or private array on the stack is left.
 void build_group_loops(Kernel& kernel, const VectorShape& shape, Order order, Scratch& scratch);

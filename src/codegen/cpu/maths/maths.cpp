@@ -3,6 +3,8 @@
 #include "codegen/cpu/maths/elementary.hpp"
 #include "codegen/cpu/maths/library.hpp"
 
+#include <llvm/IR/Module.h>
+
 #include <numbers>
 #include <optional>
 
@@ -60,6 +62,30 @@ Value* build_math(IRBuilderBase& builder, const Simd& simd, StringRef name,
   SmallVector<Lanes, 2> operands;
   for (Value* argument : arguments) operands.emplace_back(emitter, builder.CreateFreeze(argument));
   return compute(name, operands).value();
+}
+
+Value* call_shared_math(IRBuilderBase& builder, const Simd& simd, StringRef name,
+                        ArrayRef<Value*> arguments) {
+  if (name == "native_divide" || name.ends_with("sqrt"))
+    return build_math(builder, simd, name, arguments);
+  Module& module = *builder.GetInsertBlock()->getModule();
+  Type* type = arguments.front()->getType();
+  std::string symbol;
+  raw_string_ostream(symbol) << "shared " << name << ' ' << *type;
+  Function* function = module.getFunction(symbol);
+  if (function == nullptr) {
+    const SmallVector<Type*, 2> parameters(arguments.size(), type);
+    function = Function::Create(FunctionType::get(type, parameters, /*isVarArg=*/false),
+                                Function::PrivateLinkage, symbol, module);
+    function->setDoesNotAccessMemory();
+    function->setDoesNotThrow();
+    function->setWillReturn();
+    function->addFnAttr(Attribute::NoInline);
+    IRBuilder<> inside(BasicBlock::Create(module.getContext(), "entry", function));
+    inside.CreateRet(build_math(inside, simd, name,
+                                SmallVector<Value*, 2>(make_pointer_range(function->args()))));
+  }
+  return builder.CreateCall(function, arguments);
 }
 
 } // namespace specfold::codegen::cpu

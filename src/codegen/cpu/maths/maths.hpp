@@ -12,4 +12,8 @@ namespace specfold::codegen::cpu {
 llvm::Value* build_math(llvm::IRBuilderBase& builder, const Simd& simd, llvm::StringRef name,
                         llvm::ArrayRef<llvm::Value*> arguments);
 
+/// The same, as a call to a copy that the whole module shares, unless it is very short.
+llvm::Value* call_shared_math(llvm::IRBuilderBase& builder, const Simd& simd, llvm::StringRef name,
+                              llvm::ArrayRef<llvm::Value*> arguments);
+
 } // namespace specfold::codegen::cpu

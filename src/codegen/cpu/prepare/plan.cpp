@@ -37,17 +37,15 @@ std::string obstacle(const Kernel& kernel) {
   return {};
 }
 
-/// What the most deeply nested blocks do, where most of the time is taken to go.
+/// What the most deeply nested blocks do.
 struct Core {
   explicit Core(Function& function) {
     Evolution evolution(function);
-    const auto depth = [&](const BasicBlock& block) {
-      return evolution.loops().getLoopDepth(&block);
-    };
-    const unsigned deepest = *max_element(map_range(function, depth));
-    for (BasicBlock& block : function) {
-      if (depth(block) != deepest) continue;
+    const auto deepest = evolution.deepest_blocks();
+    for (BasicBlock& block : make_pointee_range(deepest)) {
       size += block.size();
+      for (const Instruction& value : block)
+        count_floats(value, evolution.loops().isLoopHeader(&block));
       for (Instruction& access : block)
         for (auto [dimension, count] : enumerate(elements_in_rows))
           if (evolution.is_in_own_row(access, dimension))
@@ -59,7 +57,21 @@ struct Core {
     return elements_in_rows[dimension] * tuning::transposing_cost >= size;
   }
 
+  /// Each value takes two registers already, or the loop has many chains of its own.
+  bool fills_pipelines() const {
+    return doubles > floats || carried >= tuning::min_undoubled_chains;
+  }
+
+  void count_floats(const Instruction& value, bool is_in_header) {
+    if (!value.getType()->isFloatingPointTy()) return;
+    ++(value.getType()->isDoubleTy() ? doubles : floats);
+    carried += is_in_header && isa<PHINode>(value) ? 1 : 0;
+  }
+
   std::size_t size = 0;
+  std::size_t floats = 0;
+  std::size_t doubles = 0;
+  std::size_t carried = 0; ///< Of either, from one round to the next.
   /// With lanes along each dimension, how many would be loaded or stored far apart.
   std::array<std::size_t, 3> elements_in_rows{};
 };
@@ -78,9 +90,10 @@ unsigned choose_dimension(const Kernel& kernel, const Core& core) {
 
 /// Two registers for each value hide the latency of a chain of dependent operations, and halve the
 /// scalar work around them. A transpose has no such chain, and would only run out of registers.
-unsigned preferred_width(const Kernel& kernel, bool transposes) {
+unsigned preferred_width(const Kernel& kernel, const Core& core, unsigned dimension) {
   const bool is_short = kernel.function->getInstructionCount() <= tuning::max_doubled_instructions;
-  return kernel.simd.lanes() * (is_short && !transposes ? 2 : 1);
+  const bool gains = !core.mostly_transposes(dimension) && !core.fills_pipelines();
+  return kernel.simd.lanes() * (is_short && gains ? 2 : 1);
 }
 
 /// The widest that wastes at most a quarter of its lanes on a run of `length` work-items.
@@ -105,7 +118,7 @@ unsigned choose_sub_group_size(const Kernel& kernel) {
   return kernel.request.vector_width != 0 ? kernel.request.vector_width : kernel.simd.lanes();
 }
 
-Plan plan_vectors(const Kernel& kernel, unsigned sub_group_size) {
+Plan plan_vectors(const Kernel& kernel, unsigned sub_group_size, bool own_vectors) {
   const auto& size = kernel.facts().group_size;
   const unsigned items = size[0] * size[1] * size[2];
   if (sub_group_size > 1 && kernel.function->size() > max_vectorized_blocks)
@@ -118,6 +131,7 @@ Plan plan_vectors(const Kernel& kernel, unsigned sub_group_size) {
   }
 
   if (std::string reason = obstacle(kernel); !reason.empty()) return {{}, std::move(reason)};
+  if (own_vectors) return {{}, "its own vectors fill the registers"};
   const unsigned asked =
       std::max(kernel.request.vector_width, kernel.request.variant.knobs.vector_width);
   if (items == 0) return {{.width = asked != 0 ? asked : kernel.simd.lanes()}};
@@ -127,7 +141,7 @@ Plan plan_vectors(const Kernel& kernel, unsigned sub_group_size) {
   VectorShape shape{.dimension = choose_dimension(kernel, core)};
   const unsigned row = size[shape.dimension];
   if (row < tuning::min_row_length && row != items) shape = {.is_linear = true};
-  const unsigned preferred = preferred_width(kernel, core.mostly_transposes(shape.dimension));
+  const unsigned preferred = preferred_width(kernel, core, shape.dimension);
   shape.width =
       asked != 0 ? asked : fit_width(preferred, kernel.simd.lanes(), shape.is_linear ? items : row);
   return {shape};

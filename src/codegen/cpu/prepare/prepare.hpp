@@ -18,12 +18,19 @@ void bind_launch(Kernel& kernel, unsigned sub_group_size);
 /// A host array is aligned for its elements, not for a vector of them, and x86 would trap.
 void relax_alignment(Kernel& kernel);
 
+/// Tells the optimizer which accesses cannot overlap, so that it can keep values in registers.
+void tell_memories_apart(Kernel& kernel);
+
 /// An optimizer may leave an index to be computed on each of several paths, and a phi to choose
 /// between the equal results. That would hide its stride.
 void recompute_equal_phis(Kernel& kernel);
 
 /// Marks the loops whose constant trip counts are worth unrolling in full.
 void choose_unrolling(Kernel& kernel);
+
+/// Whether to run one work-item at a time and leave its vectors whole: if that width is asked for,
+/// or if it mostly moves vectors as wide as a register, which lanes would only have to transpose.
+bool choose_own_vectors(const Kernel& kernel, unsigned sub_group_size);
 
 /// Turns copies and fills of a known length into loads and stores, which can be vectorized.
 void expand_memory_intrinsics(Kernel& kernel);
@@ -41,7 +48,7 @@ struct Plan {
 
 /// The size of the kernel's sub-groups, or zero when it cannot tell them apart.
 unsigned choose_sub_group_size(const Kernel& kernel);
-Plan plan_vectors(const Kernel& kernel, unsigned sub_group_size);
+Plan plan_vectors(const Kernel& kernel, unsigned sub_group_size, bool own_vectors);
 
 /// Whether the groups are large enough, and the private arrays small enough, to gain by barriers.
 bool can_pace(const Kernel& kernel, const VectorShape& shape);

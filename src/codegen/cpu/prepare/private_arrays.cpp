@@ -4,62 +4,15 @@
 
 #include "codegen/cpu/indices.hpp"
 #include "codegen/cpu/instructions.hpp"
+#include "codegen/cpu/prepare/array_accesses.hpp"
 #include "codegen/cpu/prepare/prepare.hpp"
 #include "codegen/cpu/vectorize/lanes.hpp"
-
-#include <llvm/ADT/SetVector.h>
-#include <llvm/Analysis/Utils/Local.h>
 
 namespace specfold::codegen::cpu {
 
 using namespace llvm;
 
 namespace {
-
-std::uint64_t element_bytes(const Instruction& access) {
-  return access.getDataLayout().getTypeStoreSize(getLoadStoreType(&access)->getScalarType());
-}
-
-bool can_interleave(const Use& use, const AllocaInst& array) {
-  const auto* access = cast<Instruction>(use.getUser());
-  if (!isa<LoadInst, StoreInst>(access) || access->isAtomic() ||
-      use.getOperandNo() != (isa<StoreInst>(access) ? 1 : 0))
-    return false;
-  const Type* element = getLoadStoreType(access)->getScalarType();
-  const std::uint64_t bytes = element_bytes(*access);
-  return !element->isAggregateType() && !element->isIntegerTy(1) && isPowerOf2_64(bytes) &&
-         getLoadStoreAlignment(access) >= bytes &&
-         all_of(objects_of(use), [&](const Value* object) { return object == &array; });
-}
-
-/// Nothing if the array is used in any other way.
-std::optional<SmallVector<Instruction*>> plain_accesses(AllocaInst& array) {
-  SmallVector<Instruction*> accesses;
-  SetVector<Value*> pointers;
-  pointers.insert(&array);
-  for (std::size_t next = 0; next < pointers.size(); ++next) {
-    for (const Use& use : pointers[next]->uses()) {
-      auto* user = cast<Instruction>(use.getUser());
-      if (isa<GetElementPtrInst, AddrSpaceCastInst, PHINode, SelectInst>(user))
-        pointers.insert(user);
-      else if (can_interleave(use, array))
-        accesses.push_back(user);
-      else if (!isa<ICmpInst>(user))
-        return std::nullopt;
-    }
-  }
-  return accesses;
-}
-
-Value* offset_within(IRBuilderBase& builder, Value* pointer, AllocaInst& array) {
-  pointer = pointer->stripPointerCasts();
-  if (pointer == &array) return builder.getInt64(0);
-  if (auto* step = dyn_cast<GetElementPtrInst>(pointer))
-    return builder.CreateAdd(offset_within(builder, step->getPointerOperand(), array),
-                             emitGEPOffset(&builder, array.getDataLayout(), step));
-  return builder.CreatePtrDiff(builder.getInt8Ty(),
-                               builder.CreateAddrSpaceCast(pointer, array.getType()), &array);
-}
 
 class Spreader {
 public:
@@ -107,21 +60,10 @@ private:
   void redirect(Instruction& access) {
     builder_.SetInsertPoint(&access);
     Value* start = offset_within(builder_, getLoadStorePointerOperand(&access), array_);
-    Type* type = getLoadStoreType(&access);
-    const std::uint64_t bytes = element_bytes(access);
-    const bool is_load = isa<LoadInst>(access);
-
-    Values leaves = is_load ? Values(leaf_types(type).size())
-                            : split_into_leaves(builder_, access.getOperand(0));
-    for (auto [index, leaf] : enumerate(leaves)) {
-      Value* address =
-          address_of(builder_.CreateAdd(start, builder_.getInt64(index * bytes)), bytes);
-      if (is_load)
-        leaf = builder_.CreateAlignedLoad(type->getScalarType(), address, Align(bytes));
-      else
-        builder_.CreateAlignedStore(leaf, address, Align(bytes));
-    }
-    replace(access, is_load ? join_leaves(builder_, type, leaves) : nullptr);
+    access_by_elements(builder_, access, [&](std::uint64_t distance) {
+      return address_of(builder_.CreateAdd(start, builder_.getInt64(distance)),
+                        element_bytes(access));
+    });
   }
 
   AllocaInst& array_;
@@ -139,7 +81,7 @@ std::uint64_t spread_private_arrays(Kernel& kernel, unsigned width) {
     bytes += *array->getAllocationSize(array->getDataLayout());
     if (width == 1) continue;
     Spreader spreader(*array, width);
-    if (const auto accesses = plain_accesses(*array))
+    if (const auto accesses = accesses_to(*array))
       spreader.interleave(*accesses);
     else
       spreader.concatenate();

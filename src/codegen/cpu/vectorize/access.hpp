@@ -17,6 +17,7 @@ struct Access {
   llvm::Align alignment;
   bool is_load;
 
+  bool is_local() const;
   /// The lanes to shuffle at a time.
   unsigned chunk() const;
   Values stored() const { return lanes.leaves(instruction.getOperand(0)); }

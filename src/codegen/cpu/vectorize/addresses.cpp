@@ -1,6 +1,7 @@
 #include "codegen/cpu/vectorize/addresses.hpp"
 
 #include "codegen/cpu/instructions.hpp"
+#include "codegen/cpu/vectorize/masks.hpp"
 
 #include <llvm/ADT/MapVector.h>
 
@@ -29,6 +30,17 @@ Value* first_within_object(Lanes& lanes, Value* pointer) {
   Value* offset = builder.CreatePtrDiff(builder.getInt8Ty(), lanes.first(pointer), object);
   offset = builder.CreateTrunc(offset, builder.getInt32Ty());
   return builder.CreatePtrAdd(object, builder.CreateSExt(offset, builder.getInt64Ty()));
+}
+
+Value* active_lanes_follow(Lanes& lanes, Value* pointer, std::int64_t step) {
+  const auto indexed = as_indexed(lanes, pointer);
+  if (!indexed) return nullptr;
+  IRBuilder<>& builder = lanes.builder;
+  Value* first = builder.CreatePtrDiff(builder.getInt8Ty(), lanes.first(pointer), indexed->base);
+  first = builder.CreateTrunc(first, builder.getInt32Ty());
+  Value* offsets = builder.CreateShl(indexed->indices, Log2_32(indexed->scale));
+  Value* strays = builder.CreateICmpNE(offsets, lanes.ramp(first, step));
+  return builder.CreateNot(any_lane(builder, narrow_mask(builder, lanes.mask, strays)));
 }
 
 Value* IndexedAddress::at(IRBuilderBase& builder, Value* index) const {

@@ -14,6 +14,10 @@ bool points_into_small_object(const Lanes& lanes, const llvm::Value* pointer);
 /// given that they do so in the low 32 bits. Null when the object is not known.
 llvm::Value* first_within_object(Lanes& lanes, llvm::Value* pointer);
 
+/// Whether the active lanes of an accessed `pointer` lie at whole steps from `first_within_object`,
+/// whatever the idle ones hold. Null when that cannot be tested.
+llvm::Value* active_lanes_follow(Lanes& lanes, llvm::Value* pointer, std::int64_t step);
+
 /// Addresses as `base + sext(indices) * scale`, which a gather takes at full width.
 struct IndexedAddress {
   llvm::Value* base = nullptr;

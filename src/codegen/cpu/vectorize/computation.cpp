@@ -199,9 +199,11 @@ std::optional<Values> compute_call(Lanes& lanes, CallInst& call) {
     return Values{convert_saturating(lanes.builder, arguments.front(),
                                      lanes.vector_of(call.getType()),
                                      intrinsic == Intrinsic::fptosi_sat)};
-  if (is_math)
-    return Values{build_math(lanes.builder, lanes.options.simd, spirv_to_llvm::math_function(call),
-                             arguments)};
+  if (is_math) {
+    const auto build = lanes.options.shares_maths ? call_shared_math : build_math;
+    return Values{
+        build(lanes.builder, lanes.options.simd, spirv_to_llvm::math_function(call), arguments)};
+  }
   return Values{lanes.builder.CreateIntrinsic(lanes.vector_of(call.getType()), intrinsic, arguments,
                                               isa<FPMathOperator>(call) ? &call : nullptr)};
 }

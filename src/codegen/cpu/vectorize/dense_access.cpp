@@ -72,9 +72,11 @@ Values store_contiguous(const Access& access, Value* vector, Value* address, Val
     Value* old = builder.CreateAlignedLoad(vector->getType(), address, access.alignment);
     return store_whole(access, builder.CreateSelect(mask, vector, old), address);
   }
-  // Without mask registers, a masked store costs many times a plain one.
+  // Without mask registers, a masked store costs many times a plain one; but see
+  // `unmask_local_accesses`.
   const bool prefers_plain =
-      !access.lanes.options.simd.has_mask_registers || should_stream(access.instruction);
+      (!access.lanes.options.simd.has_mask_registers && !access.is_local()) ||
+      should_stream(access.instruction);
   Value* is_plain = builder.getInt1(mask == nullptr);
   if (mask != nullptr && prefers_plain) is_plain = all_lanes(builder, mask);
   return if_likely(
@@ -91,7 +93,7 @@ Value* load_contiguous(const Access& access, Value* address, Value* mask) {
   if (mask == nullptr || owns_whole_vector(access))
     return builder.CreateAlignedLoad(type, address, access.alignment);
   return builder.CreateMaskedLoad(type, address, access.alignment, mask,
-                                  Constant::getNullValue(type));
+                                  access.is_local() ? nullptr : Constant::getNullValue(type));
 }
 
 } // namespace
@@ -106,8 +108,9 @@ bool has_dense_form(const Access& access, std::int64_t pitch) {
 bool has_masked_form(const Access& access, std::int64_t pitch) {
   const std::int64_t narrowest = access.lanes.options.simd.narrowest_masked_access;
   if (pitch == 1 && owns_whole_vector(access)) return true;
-  return pitch == 0 || (access.count == 1 && std::abs(pitch) == 1 && narrowest != 0 &&
-                        8 * access.element_bytes >= narrowest);
+  const bool is_wide_enough = narrowest != 0 && 8 * access.element_bytes >= narrowest;
+  return pitch == 0 ||
+         (access.count == 1 && std::abs(pitch) == 1 && (is_wide_enough || access.is_local()));
 }
 
 Values access_densely(const Access& access, std::int64_t pitch, Value* first, Value* mask) {

@@ -15,18 +15,24 @@ bool is_disjoint_or(const Instruction& instruction) {
   return disjoint != nullptr && disjoint->isDisjoint();
 }
 
+/// A product whose stride is right only if its uniform factor is 1.
+bool guesses_factor(const Lanes& lanes, const Instruction& instruction) {
+  return instruction.getOpcode() == Instruction::Mul && lanes.strides.of(&instruction)->step != 0 &&
+         !isa<Constant>(instruction.getOperand(1));
+}
+
 /// Whether the result follows its stride whenever the operands follow theirs.
 bool preserves_strides(const Lanes& lanes, const Instruction& instruction) {
   using namespace PatternMatch;
   switch (instruction.getOpcode()) {
   case Instruction::Add:
   case Instruction::Sub:
-  case Instruction::Mul:
   case Instruction::Shl:
   case Instruction::Trunc:
   case Instruction::Freeze:
   case Instruction::AddrSpaceCast:
   case Instruction::GetElementPtr: return true;
+  case Instruction::Mul: return !guesses_factor(lanes, instruction);
   case Instruction::Xor: return match(&instruction, m_Not(m_Value()));
   case Instruction::Select: return !lanes.varies(instruction.getOperand(0));
   default: return is_disjoint_or(instruction);
@@ -84,10 +90,25 @@ Value* has_one_quotient(Lanes& lanes, Instruction& division) {
 /// A test on scalars, which leaves the vector form unused where the stride is followed.
 Value* test_scalars(Lanes& lanes, Instruction& instruction) {
   if (preserves_strides(lanes, instruction)) return lanes.builder.getTrue();
+  if (guesses_factor(lanes, instruction)) {
+    Value* factor = instruction.getOperand(lanes.varies(instruction.getOperand(0)) ? 1 : 0);
+    return lanes.builder.CreateICmpEQ(factor, ConstantInt::get(factor->getType(), 1));
+  }
   if (instruction.isIntDivRem()) return has_one_quotient(lanes, instruction);
   if (!isa<SExtInst, ZExtInst>(instruction)) return nullptr;
   const bool is_signed = isa<SExtInst>(instruction) || lanes.strides.is_safe_extension(instruction);
   return does_not_wrap(lanes, instruction.getOperand(0), is_signed);
+}
+
+/// Any value will do, since the lanes are compared with it. A clamp goes by its strided
+/// operand, which still serves the other lanes where an idle lane 0 is clamped.
+Value* guess_first(Lanes& lanes, Instruction& instruction, Value* vector) {
+  if (isa<MinMaxIntrinsic>(instruction)) {
+    const bool left_moves = lanes.strides.of(instruction.getOperand(0))->step != 0;
+    return lanes.builder.CreateFreeze(lanes.first(instruction.getOperand(left_moves ? 0 : 1)));
+  }
+  if (!isa<SelectInst, PHINode, LoadInst>(instruction)) return compute_first(lanes, instruction);
+  return lanes.builder.CreateExtractElement(vector, std::uint64_t{0});
 }
 
 } // namespace
@@ -104,9 +125,7 @@ Widened follow_stride(Lanes& lanes, Instruction& instruction, Values leaves) {
   }
 
   Value* vector = builder.CreateFreeze(leaves.front());
-  const bool has_first = !isa<SelectInst, PHINode, LoadInst>(instruction);
-  Value* first = has_first ? compute_first(lanes, instruction)
-                           : builder.CreateExtractElement(vector, std::uint64_t{0});
+  Value* first = guess_first(lanes, instruction, vector);
   Value* follows = all_lanes(builder, builder.CreateICmpEQ(vector, lanes.ramp(first, stride.step)));
   return {first, follows, std::move(leaves)};
 }

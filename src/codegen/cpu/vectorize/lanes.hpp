@@ -12,6 +12,7 @@ struct VectorizeOptions {
   unsigned width = 1;
   Simd simd;
   bool small_buffers = false; ///< As in `LaunchFacts`.
+  bool shares_maths = false;  ///< See `call_shared_math`.
 };
 
 /// Metadata on a private array whose lanes' copies alternate element by element.

@@ -1,7 +1,5 @@
 #include "codegen/cpu/vectorize/loop_shapes.hpp"
 
-#include "codegen/cpu/analysis/evolution.hpp"
-#include "codegen/cpu/analysis/strides.hpp"
 #include "codegen/cpu/group/group_loops.hpp"
 #include "codegen/cpu/indices.hpp"
 #include "codegen/cpu/instructions.hpp"
@@ -22,12 +20,12 @@ namespace {
 
 class Loops {
 public:
-  Loops(Function& function, unsigned width)
-      : tree_(function), divergence_(tree_, across_lanes), strides_(tree_, divergence_, width) {}
+  explicit Loops(LaneAnalysis& analysis)
+      : analysis_(analysis), divergence_(analysis.divergence), strides_(analysis.strides) {}
 
-  SmallVector<Loop*> innermost() const {
-    auto loops = to_vector(tree_.loops().getLoopsInPreorder());
-    erase_if(loops, [](const Loop* loop) { return !loop->isInnermost(); });
+  SmallVector<Loop*> innermost(bool (Loops::*test)(const Loop&) const) const {
+    auto loops = analysis_.innermost_loops();
+    erase_if(loops, [&](const Loop* loop) { return !(this->*test)(*loop); });
     return loops;
   }
 
@@ -45,7 +43,8 @@ public:
     return gathers * tuning::gather_cost >= work;
   }
 
-  bool leaps(const Loop& loop, Evolution& evolution) const {
+  bool leaps(const Loop& loop) const {
+    Evolution& evolution = analysis_.evolution();
     const auto varying_phis =
         count_if(loop.getHeader()->phis(), [&](const PHINode& phi) { return !strides_.of(&phi); });
     const unsigned trips = evolution.max_trips(*loop.getHeader());
@@ -64,7 +63,8 @@ public:
     });
   }
 
-  bool walks_rows(const Loop& loop, Evolution& evolution) const {
+  bool walks_rows(const Loop& loop) const {
+    Evolution& evolution = analysis_.evolution();
     const unsigned trips = evolution.max_trips(*loop.getHeader());
     if (loop.getNumBlocks() != 1 || loop.getHeader()->size() > tuning::max_walking_size ||
         !is_even(loop, evolution) || (trips != 0 && trips < 2 * tuning::walking_unroll_count) ||
@@ -100,9 +100,9 @@ private:
     return all;
   }
 
-  BlockTree tree_;
-  Divergence divergence_;
-  Strides strides_;
+  LaneAnalysis& analysis_;
+  const Divergence& divergence_;
+  const Strides& strides_;
 };
 
 /// The new function takes what the loop uses, and returns the phis of its exit.
@@ -159,12 +159,8 @@ void outline(Loop& loop) {
 
 } // namespace
 
-bool mark_walking_loops(Function& function, unsigned width) {
-  const Loops loops(function, width);
-  auto chosen = loops.innermost();
-  if (chosen.empty()) return false;
-  Evolution evolution(function);
-  erase_if(chosen, [&](const Loop* loop) { return !loops.walks_rows(*loop, evolution); });
+bool mark_walking_loops(LaneAnalysis& analysis) {
+  const auto chosen = Loops(analysis).innermost(&Loops::walks_rows);
   for (Loop* loop : chosen) {
     loop->setLoopID(nullptr);
     addStringMetadataToLoop(loop, "llvm.loop.unroll.count", tuning::walking_unroll_count);
@@ -172,10 +168,8 @@ bool mark_walking_loops(Function& function, unsigned width) {
   return !chosen.empty();
 }
 
-bool outline_lane_loops(Function& function, unsigned width) {
-  const Loops loops(function, width);
-  auto chosen = loops.innermost();
-  erase_if(chosen, [&](const Loop* loop) { return !loops.mostly_gathers(*loop); });
+bool outline_lane_loops(LaneAnalysis& analysis) {
+  const auto chosen = Loops(analysis).innermost(&Loops::mostly_gathers);
   for (Loop* loop : chosen) outline(*loop);
   return !chosen.empty();
 }
@@ -183,23 +177,18 @@ bool outline_lane_loops(Function& function, unsigned width) {
 void inline_lane_loops(Function& function) {
   for (CallInst* call : find_all<CallInst>(function)) {
     Function* callee = call->getCalledFunction();
-    if (callee->isDeclaration()) continue;
+    if (callee->isDeclaration() || call->isNoInline()) continue;
     InlineFunctionInfo info;
     InlineFunction(*call, info);
     callee->eraseFromParent();
   }
 }
 
-void pace_leaping_loops(Function& function, unsigned width) {
-  const Loops loops(function, width);
-  auto chosen = loops.innermost();
-  if (chosen.empty()) return;
-  Evolution evolution(function);
-  erase_if(chosen, [&](const Loop* loop) { return !loops.leaps(*loop, evolution); });
-  for (const Loop* loop : chosen) {
+void pace_leaping_loops(LaneAnalysis& analysis) {
+  for (const Loop* loop : Loops(analysis).innermost(&Loops::leaps)) {
     IRBuilder<> builder(loop->getHeader(), loop->getHeader()->getFirstInsertionPt());
     spirv_to_llvm::call_builtin(builder, spirv_to_llvm::Builtin::barrier, builder.getVoidTy())
-        ->setMetadata(pacing_mark, MDNode::get(function.getContext(), {}));
+        ->setMetadata(pacing_mark, MDNode::get(builder.getContext(), {}));
   }
 }
 

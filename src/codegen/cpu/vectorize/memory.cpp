@@ -29,6 +29,12 @@ Values follow_pitch(const Access& access, Stride stride, std::int64_t pitch) {
       first = within;
       is_dense = builder.getTrue();
     }
+  } else if (!stride.is_exact() && is_masked && access.is_local() && pitch != 0) {
+    // In a small tile most vectors touch a border, where the lanes that stray are often idle.
+    if (Value* follow = active_lanes_follow(lanes, access.pointer, stride.step)) {
+      first = first_within_object(lanes, access.pointer);
+      is_dense = follow;
+    }
   }
   if (!is_masked) is_dense = builder.CreateAnd(is_dense, all_lanes(builder, lanes.mask));
   return if_likely(
@@ -47,6 +53,10 @@ Access::Access(Lanes& lanes, Instruction& instruction)
       count(static_cast<std::int64_t>(leaf_types(getLoadStoreType(&instruction)).size())),
       alignment(commonAlignment(getLoadStoreAlignment(&instruction), element_bytes)),
       is_load(isa<LoadInst>(instruction)) {}
+
+bool Access::is_local() const {
+  return pointer->getType()->getPointerAddressSpace() == spirv_to_llvm::local_space;
+}
 
 unsigned Access::chunk() const {
   const auto in_register = static_cast<unsigned>(lanes.options.simd.bits / 8 / element_bytes);

@@ -1,11 +1,12 @@
 #include "codegen/cpu/vectorize/merge_accesses.hpp"
 
-#include "codegen/cpu/analysis/strides.hpp"
 #include "codegen/cpu/instructions.hpp"
+#include "codegen/cpu/prepare/array_accesses.hpp"
 #include "codegen/cpu/tuning.hpp"
 #include "codegen/cpu/vectorize/lanes.hpp"
 
 #include <llvm/ADT/MapVector.h>
+#include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/Analysis/AliasAnalysis.h>
 
 #include <map>
@@ -96,17 +97,27 @@ void find_records(BasicBlock& block, const Strides& strides, std::vector<Record>
     if (record.size() > 1) records.push_back(std::move(record));
 }
 
+bool is_broadcast_by_fields(const LoadInst& load, const Divergence& divergence) {
+  return load.isSimple() && load.getType()->isVectorTy() && !divergence.varies(&load) &&
+         load.getType()->getScalarSizeInBits() == 8 * element_bytes(load) &&
+         all_of(load.users(), IsaPred<ExtractElementInst>);
+}
+
 } // namespace
 
-void merge_field_accesses(Function& function, unsigned width) {
+bool regroup_field_accesses(LaneAnalysis& analysis) {
   std::vector<Record> records;
-  {
-    const BlockTree tree(function);
-    const Divergence divergence(tree, across_lanes);
-    const Strides strides(tree, divergence, width);
-    for (BasicBlock& block : function) find_records(block, strides, records);
-  }
+  for (BasicBlock& block : analysis.function) find_records(block, analysis.strides, records);
+  const auto broadcasts = filter_to_vector(find_all<LoadInst>(analysis.function), [&](auto* load) {
+    return is_broadcast_by_fields(*load, analysis.divergence);
+  });
 
+  for (LoadInst* load : broadcasts) {
+    IRBuilder<> builder(load);
+    access_by_elements(builder, *load, [&](std::uint64_t distance) {
+      return builder.CreatePtrAdd(load->getPointerOperand(), builder.getInt64(distance));
+    });
+  }
   for (const Record& record : records) {
     SmallVector<Instruction*> adjacent;
     for (const auto [offset, access] : record) {
@@ -118,6 +129,7 @@ void merge_field_accesses(Function& function, unsigned width) {
       adjacent.clear();
     }
   }
+  return !records.empty() || !broadcasts.empty();
 }
 
 } // namespace specfold::codegen::cpu

@@ -11,6 +11,31 @@ using namespace llvm;
 
 namespace {
 
+/// The elements that shuffle cheaply among themselves. AVX's halves are all but separate registers,
+/// so each transposes its own records, which takes one crossing for each register.
+unsigned block_length(const Value* vector) {
+  const bool has_halves = vector->getType()->getPrimitiveSizeInBits() == 256;
+  return width_of(vector) / (has_halves ? 2 : 1);
+}
+
+/// Applies `picks`, which choose from two blocks, to each pair of blocks of the two registers.
+Value* shuffle_blocks(IRBuilderBase& builder, Value* left, Value* right, ArrayRef<int> picks) {
+  const auto chunk = static_cast<int>(width_of(left));
+  const auto block = static_cast<int>(picks.size());
+  SmallVector<int, 64> mask;
+  for (int start = 0; start < chunk; start += block)
+    for (const int pick : picks) mask.push_back((pick / block * chunk) + start + (pick % block));
+  return builder.CreateShuffleVector(left, right, mask);
+}
+
+/// The same half of two registers.
+Value* join_halves(IRBuilderBase& builder, Value* left, Value* right, unsigned half) {
+  const unsigned length = width_of(left) / 2;
+  auto mask = createSequentialMask(half * length, length, 0);
+  mask.append(createSequentialMask((half + 2) * length, length, 0));
+  return builder.CreateShuffleVector(left, right, mask);
+}
+
 // For a power of two, parting even from odd elements once for each bit of the count is a transpose.
 Values unzip(IRBuilderBase& builder, Values registers) {
   const unsigned count = registers.size();
@@ -22,11 +47,18 @@ Values unzip(IRBuilderBase& builder, Values registers) {
       next[field] = builder.CreateShuffleVector(all, createStrideMask(field, count, chunk));
     return next;
   }
+  const unsigned block = block_length(registers.front());
+  if (count > 1 && block != chunk) {
+    for (unsigned index = 0; index < count; ++index)
+      next[index] =
+          join_halves(builder, registers[index / 2], registers[(index + count) / 2], index % 2);
+    std::swap(registers, next);
+  }
   for (unsigned round = 1; round < count; round *= 2) {
     for (unsigned index = 0; index < count; ++index) {
       const unsigned even = 2 * index % count;
-      next[index] = builder.CreateShuffleVector(registers[even], registers[even + 1],
-                                                createStrideMask(2 * index / count, 2, chunk));
+      next[index] = shuffle_blocks(builder, registers[even], registers[even + 1],
+                                   createStrideMask(2 * index / count, 2, block));
     }
     std::swap(registers, next);
   }
@@ -36,25 +68,29 @@ Values unzip(IRBuilderBase& builder, Values registers) {
 Values zip_registers(IRBuilderBase& builder, Values registers) {
   const unsigned count = registers.size();
   const unsigned chunk = width_of(registers.front());
-  const auto part_of = [&](const SmallVector<int, 16>& picks, unsigned part) {
-    return to_vector(ArrayRef(picks).slice(std::size_t{part} * chunk, chunk));
-  };
   Values next(count);
   if (!isPowerOf2_32(count)) {
     Value* all = concatenate(builder, registers);
     for (unsigned part = 0; part < count; ++part)
-      next[part] =
-          builder.CreateShuffleVector(all, part_of(createInterleaveMask(chunk, count), part));
+      next[part] = builder.CreateShuffleVector(
+          all,
+          ArrayRef(createInterleaveMask(chunk, count)).slice(std::size_t{part} * chunk, chunk));
     return next;
   }
+  const unsigned block = block_length(registers.front());
+  const auto zipped = createInterleaveMask(block, 2);
   for (unsigned round = 1; round < count; round *= 2) {
     for (unsigned index = 0; index < count; ++index)
-      next[index] =
-          builder.CreateShuffleVector(registers[index / 2], registers[(index + count) / 2],
-                                      part_of(createInterleaveMask(chunk, 2), index % 2));
+      next[index] = shuffle_blocks(builder, registers[index / 2], registers[(index + count) / 2],
+                                   ArrayRef(zipped).slice(index % 2 == 0 ? 0 : block, block));
     std::swap(registers, next);
   }
-  return registers;
+  if (count == 1 || block == chunk) return registers;
+  for (unsigned index = 0; index < count; ++index) {
+    const unsigned even = 2 * index % count;
+    next[index] = join_halves(builder, registers[even], registers[even + 1], 2 * index / count);
+  }
+  return next;
 }
 
 } // namespace
