@@ -9,7 +9,7 @@ endforeach()
 specfold_layer(frontend
   frontend.cpp names.cpp unit.cpp
   ir/constructors.cpp ir/demands.cpp ir/hints.cpp ir/input.cpp ir/load.cpp ir/program.cpp ir/trial.cpp
-  opencl_c/blocks.cpp opencl_c/external_clang.cpp opencl_c/hints.cpp opencl_c/language.cpp
+  opencl_c/accuracy.cpp opencl_c/blocks.cpp opencl_c/external_clang.cpp opencl_c/hints.cpp opencl_c/language.cpp
   opencl_c/long_long.cpp opencl_c/open_values.cpp opencl_c/opencl_c.cpp opencl_c/optimize.cpp
   opencl_c/options.cpp opencl_c/process.cpp opencl_c/released.cpp opencl_c/run_clang.cpp
   opencl_c/source_cache.cpp opencl_c/source_files.cpp

@@ -19,6 +19,10 @@ struct Emitted {
   std::vector<Refusal> refused; ///< These are left out of `module`.
 };
 
+/// In a module with this flag, `!fpmath` becomes `FPMaxErrorDecorationINTEL`. Otherwise it is
+/// dropped.
+inline constexpr const char* keeps_error_bounds = "specfold.error_bounds";
+
 /// Which variables are written: those that the code uses, or the external ones too.
 enum class Variables : bool { used, external };
 

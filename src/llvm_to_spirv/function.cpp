@@ -1,5 +1,9 @@
 #include "llvm_to_spirv/function.hpp"
 
+#include "llvm_to_spirv/emit.hpp"
+#include "spirv/error_bounds.hpp"
+#include <bit>
+
 #include "llvm_to_spirv/opencl/lower.hpp"
 
 #include <llvm/ADT/PostOrderIterator.h>
@@ -50,6 +54,7 @@ EmittedFunction FunctionEmitter::run() {
         const Id id =
             llvm::isa<llvm::PHINode>(instruction) ? first_new : emit_instruction(instruction);
         if (id != 0) ids_[&instruction] = id;
+        if (id > first_new) decorate_with_error_bound(id, instruction);
         if (id > first_new && instruction.hasName() && !spec_constants_.contains(id))
           result_.names.add(OpName, {id}, instruction.getName());
       }
@@ -134,6 +139,16 @@ void FunctionEmitter::decorate(Id id, spv::Decoration decoration, std::optional<
     result_.decorations.add(OpDecorate, {id, word(decoration), *operand});
   else
     result_.decorations.add(OpDecorate, {id, word(decoration)});
+}
+
+void FunctionEmitter::decorate_with_error_bound(Id id, const llvm::Instruction& instruction) {
+  const auto* real = llvm::dyn_cast<llvm::FPMathOperator>(&instruction);
+  if (real == nullptr || real->getFPAccuracy() == 0 ||
+      (instruction.getOpcode() != llvm::Instruction::FDiv && !llvm::isa<llvm::CallInst>(real)) ||
+      instruction.getModule()->getModuleFlag(keeps_error_bounds) == nullptr)
+    return;
+  globals_.require(spirv::max_error_capability, "SPV_INTEL_fp_max_error");
+  decorate(id, spirv::max_error_decoration, std::bit_cast<Word>(real->getFPAccuracy()));
 }
 
 Id FunctionEmitter::label(const llvm::BasicBlock* block) {

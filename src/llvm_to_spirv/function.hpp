@@ -34,6 +34,7 @@ private:
   Id emit(spv::Op opcode, Id type, const Words& operands);
   Id emit(spv::Op opcode, llvm::Type* type, const Words& operands);
   void decorate(Id id, spv::Decoration decoration, std::optional<Word> operand = {});
+  void decorate_with_error_bound(Id id, const llvm::Instruction& instruction);
   void emit_signature();
   void emit_unroll_hint(const llvm::Loop& loop);
   void emit_phis(const llvm::BasicBlock& block);

@@ -10,7 +10,7 @@ add_custom_command(OUTPUT grammar.inc
 
 specfold_layer(spirv
   alignment.cpp amend.cpp arithmetic.cpp bind_variables.cpp capabilities.cpp constants.cpp
-  control.cpp
+  control.cpp error_bounds.cpp
   declarations.cpp demands.cpp extract.cpp fold.cpp freeze.cpp grammar.cpp grammar.inc link.cpp
   module.cpp names.cpp parse.cpp pieces.cpp pointers.cpp reach.cpp reflect.cpp symbols.cpp text.cpp
   types.cpp variables.cpp volatility.cpp writer.cpp)

@@ -1,5 +1,6 @@
 #include "spirv/demands.hpp"
 
+#include "spirv/error_bounds.hpp"
 #include "spirv/grammar.hpp"
 #include "spirv/reflect.hpp"
 #include "spirv/types.hpp"
@@ -90,6 +91,7 @@ void check_finalizer(const Module& module, const EntryPoint& finalizer) {
 
 bool is_supported(const Module& module, Types& types, Id target, const Decoration& decoration) {
   using enum spv::Decoration;
+  if (decoration.kind == max_error_decoration) return allowed_error(module, target).has_value();
   const Instruction literals{.opcode = decoration.form, .operands = decoration.operands};
   switch (decoration.kind) {
   case SpecId:

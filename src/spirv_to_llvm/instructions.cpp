@@ -1,9 +1,12 @@
 // Hands each instruction to its family.
 
+#include "spirv/error_bounds.hpp"
 #include "spirv/grammar.hpp"
 #include "spirv_to_llvm/families.hpp"
 #include "spirv_to_llvm/limits.hpp"
 #include "support/fail.hpp"
+
+#include <llvm/IR/MDBuilder.h>
 
 namespace specfold::spirv_to_llvm {
 
@@ -63,6 +66,10 @@ Value* translate_opencl(const Operation& op, OpenClFunction function) {
 
 void translate_instruction(Reader& reader, const Instruction& instruction) {
   reader.builder.clearFastMathFlags();
+  const Builder::FastMathFlagGuard restore_error_bound(reader.builder);
+  if (const std::optional<float> ulps = spirv::allowed_error(reader.module, instruction.result))
+    reader.builder.setDefaultFPMathTag(
+        llvm::MDBuilder(reader.builder.getContext()).createFPMath(*ulps));
   const Operation op(reader, instruction);
   Value* result = translate_any(op);
   if (!op.type->isVoidTy()) reader.define(instruction.result, checked_result(op, result));

@@ -91,7 +91,8 @@ std::optional<Refusal> run_step(Program& program, const Indices& indices, const 
 /// Compiles or builds from what the program was made of. Source is compiled once for all devices.
 void translate(Program& program, const Indices& indices, const Step& step, SourceOptions options) {
   check_callback(step.callback, step.user_data);
-  options.build_options = {step.option_text()};
+  // OpenCL C allows this unless the program asks for correct rounding.
+  options.build_options = {"-fapprox-divide-sqrt", step.option_text()};
   const cl_program_binary_type type =
       options.linkable ? CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT : CL_PROGRAM_BINARY_TYPE_EXECUTABLE;
   const bool is_source = program.origin == Program::Origin::source;

@@ -3,6 +3,7 @@
 #include "frontend/ir/input.hpp"
 #include "frontend/ir/program.hpp"
 #include "frontend/names.hpp"
+#include "frontend/opencl_c/accuracy.hpp"
 #include "frontend/opencl_c/blocks.hpp"
 #include "frontend/opencl_c/hints.hpp"
 #include "frontend/opencl_c/long_long.hpp"
@@ -15,7 +16,7 @@
 namespace specfold::frontend {
 
 llvm_to_spirv::Emitted emit_opencl_c(std::span<const std::byte> bitcode, std::string_view name,
-                                     bool linkable) {
+                                     bool linkable, bool approximate_division) {
   llvm_to_spirv::Emitted emitted;
   with_module(bitcode, name, Origin::own_compiler, [&](llvm::Module& module) {
     const Exports exports = hide_private_functions(module, linkable);
@@ -25,6 +26,7 @@ llvm_to_spirv::Emitted emit_opencl_c(std::span<const std::byte> bitcode, std::st
         function.setLinkage(llvm::GlobalValue::ExternalLinkage);
     drop_block_addresses(module);
     drop_ruinous_hints(module);
+    if (approximate_division) allow_approximate_division(module);
     optimize_opencl_c(module);
     expand_long_long(module);
     emitted = emit_program(module, exports);

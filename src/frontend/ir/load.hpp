@@ -7,7 +7,7 @@ namespace specfold::frontend {
 
 /// The SPIR-V of what clang makes of OpenCL C for `spir64`.
 llvm_to_spirv::Emitted emit_opencl_c(std::span<const std::byte> bitcode, std::string_view name,
-                                     bool linkable);
+                                     bool linkable, bool approximate_division);
 
 /// A unit that says why its kernel has no SPIR-V form, when the kernel is needed.
 Unit refused_unit(const llvm_to_spirv::Refusal& refusal);

@@ -98,7 +98,8 @@ CompiledSource compile_source(const std::shared_ptr<Source>& source) {
   run_on_compiler_thread(source->job.name, [source, result] {
     ClangOutput output = run_clang_with_either_quoting(*source);
     try {
-      *result = {{emit_opencl_c(as_bytes(output.bitcode), source->job.name, source->job.linkable),
+      *result = {{emit_opencl_c(as_bytes(output.bitcode), source->job.name, source->job.linkable,
+                                source->options.approximate_division),
                   std::move(output.log), source->job.files.take_paths()},
                  output.is_repeatable};
     } catch (const Error& error) {
@@ -150,6 +151,7 @@ cache::Key digest_of(const Source& source) {
   key.value(texts.size());
   for (const auto& [name, text] : texts) key.text(name).text(text);
   for (const std::string& argument : source.options.arguments) key.text(argument);
+  if (source.options.approximate_division) key.value(true);
   return key.finish();
 }
 

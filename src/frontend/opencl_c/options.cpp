@@ -9,28 +9,29 @@
 namespace specfold::frontend {
 namespace {
 
+constexpr std::string_view correct_rounding = "-cl-fp32-correctly-rounded-divide-sqrt";
+
 /// `clang -cc1` takes these as they are.
-constexpr auto plain_options =
-    std::to_array<std::string_view>({"-O0",
-                                     "-O1",
-                                     "-O2",
-                                     "-O3",
-                                     "-Os",
-                                     "-w",
-                                     "-pedantic",
-                                     "-pedantic-errors",
-                                     "-ffp-contract=off",
-                                     "-ffp-contract=on",
-                                     "-ffp-contract=fast",
-                                     "-cl-single-precision-constant",
-                                     "-cl-fp32-correctly-rounded-divide-sqrt",
-                                     "-cl-mad-enable",
-                                     "-cl-no-signed-zeros",
-                                     "-cl-unsafe-math-optimizations",
-                                     "-cl-finite-math-only",
-                                     "-cl-fast-relaxed-math",
-                                     "-cl-uniform-work-group-size",
-                                     "-fwrapv"});
+constexpr auto plain_options = std::to_array<std::string_view>({"-O0",
+                                                                "-O1",
+                                                                "-O2",
+                                                                "-O3",
+                                                                "-Os",
+                                                                "-w",
+                                                                "-pedantic",
+                                                                "-pedantic-errors",
+                                                                "-ffp-contract=off",
+                                                                "-ffp-contract=on",
+                                                                "-ffp-contract=fast",
+                                                                "-cl-single-precision-constant",
+                                                                correct_rounding,
+                                                                "-cl-mad-enable",
+                                                                "-cl-no-signed-zeros",
+                                                                "-cl-unsafe-math-optimizations",
+                                                                "-cl-finite-math-only",
+                                                                "-cl-fast-relaxed-math",
+                                                                "-cl-uniform-work-group-size",
+                                                                "-fwrapv"});
 
 constexpr auto language_versions = std::to_array<std::string_view>(
     {"CL", "CL1.0", "CL1.1", "CL1.2", "CL2.0", "CL3.0", "CLC++", "CLC++1.0", "CLC++2021"});
@@ -234,6 +235,8 @@ ClangOptions parse_options(std::span<const std::string> options, Quotes quotes) 
     } else if (*word == "-include") {
       parsed.arguments.insert(parsed.arguments.end(),
                               {"-include", path_value(value_of("-include"))});
+    } else if (*word == "-fapprox-divide-sqrt") {
+      parsed.approximate_division = std::ranges::count(words, correct_rounding) == 0;
     } else if (*word == "-x") {
       add_flag(flag + value_of(flag), parsed.arguments);
     } else if (std::ranges::count(ignored_options_with_value, *word) != 0) {

@@ -10,6 +10,7 @@ namespace specfold::frontend {
 struct ClangOptions {
   std::vector<std::string> arguments; ///< For `clang -cc1`; all but `-I`.
   std::vector<std::filesystem::path> include_folders;
+  bool approximate_division = false;
 
   bool operator==(const ClangOptions&) const = default;
 };

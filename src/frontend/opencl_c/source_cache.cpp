@@ -44,7 +44,7 @@ SourceCache::SourceCache(const std::filesystem::path& compiler, SourceJob& job,
   for (const fs::path& folder : options.include_folders) key.text(folder.native());
   for (const auto& [name, file] : job.files.given())
     key.text(name).value(cache::hash(as_bytes(file.text)));
-  job_key_ = key.value(job.linkable).finish();
+  job_key_ = key.value(job.linkable).value(options.approximate_division).finish();
 }
 
 std::optional<CompiledSource> SourceCache::find() {

@@ -157,6 +157,8 @@ void lower_opencl_builtins(llvm::Module& module) {
     opencl::Call call(*instruction);
     llvm::Value* replacement = opencl::lower(call);
     if (replacement == nullptr) continue;
+    if (auto* renamed = llvm::dyn_cast<llvm::CallInst>(replacement))
+      renamed->copyMetadata(*instruction, llvm::LLVMContext::MD_fpmath);
     if (!instruction->use_empty()) instruction->replaceAllUsesWith(replacement);
     instruction->eraseFromParent();
   }
