@@ -73,6 +73,15 @@ TEST_P(Programs, ABinaryIsASerializedBundle) {
   EXPECT_EQ(code, CL_INVALID_BINARY);
 }
 
+TEST_P(Programs, ABinaryKeepsTheAccuracyThatWasAskedFor) {
+  const auto is_approximate = [&](const char* options) {
+    cl_program program = from_source("kernel void k(global float* p) { p[0] /= p[1]; }");
+    return binary_of(built(program, options)).find("SPV_INTEL_fp_max_error") != std::string::npos;
+  };
+  EXPECT_TRUE(is_approximate(""));
+  EXPECT_FALSE(is_approximate("-cl-fp32-correctly-rounded-divide-sqrt"));
+}
+
 TEST_P(Programs, ObjectsLinkAfterBeingSaved) {
   cl_program main = compiled("int f(int); kernel void k(global int* p) { *p = f(21); }");
   const std::string object = binary_of(compiled("int f(int x) { return 2 * x; }"));

@@ -77,6 +77,7 @@ public:
     codegen::LaunchFacts useful = facts;
     useful.aligned_pointers = 0;
     useful.plentiful = false;
+    useful.scarce = false;
     useful.whole_tiles = 0;
     useful.long_dimensions = 0;
     useful.small_local_arguments = false;

@@ -39,7 +39,7 @@ CUcontext Context::handle() {
   return handle;
 }
 
-Marker Context::record(CUstream stream, bool timed) {
+Marker Context::marker(bool timed) {
   std::vector<CUevent>& spares = spare_events_[timed ? 1 : 0];
   CUevent event = nullptr;
   if (const std::scoped_lock lock(mutex_); !spares.empty()) {
@@ -48,12 +48,20 @@ Marker Context::record(CUstream stream, bool timed) {
   }
   if (event == nullptr)
     check(driver.cuEventCreate(&event, timed ? 0 : event_without_timing), "create an event");
-  Marker marker(event, [this, &spares](CUevent spare) {
-    const std::scoped_lock lock(mutex_);
-    spares.push_back(spare);
-  });
-  check(driver.cuEventRecord(event, stream), "record an event");
-  return marker;
+  return {event, [this, &spares](CUevent spare) {
+            const std::scoped_lock lock(mutex_);
+            spares.push_back(spare);
+          }};
+}
+
+void Context::record(const Marker& marker, CUstream stream) {
+  check(driver.cuEventRecord(marker.get(), stream), "record an event");
+}
+
+Marker Context::record(CUstream stream, bool timed) {
+  Marker fresh = marker(timed);
+  record(fresh, stream);
+  return fresh;
 }
 
 void Context::suspect(const void* owner, std::uint64_t serial, const std::string& kernel) {

@@ -63,6 +63,9 @@ public:
     if (result != Result::success) raise(result, action, code);
   }
 
+  /// One that has yet to be recorded.
+  Marker marker(bool timed);
+  void record(const Marker& marker, CUstream stream);
   Marker record(CUstream stream, bool timed = false);
 
   // The driver does not say which kernel faulted, so we keep the names of those that may have.

@@ -165,6 +165,9 @@ struct Rectangle {
   X(cuGraphDestroy, "", CUgraph)                                                                   \
   X(cuGraphAddKernelNode, "", CUgraphNode*, CUgraph, const CUgraphNode*, std::size_t,              \
     const KernelNode*)                                                                             \
+  X(cuGraphAddEventRecordNode, "", CUgraphNode*, CUgraph, const CUgraphNode*, std::size_t,         \
+    CUevent)                                                                                       \
+  X(cuGraphExecEventRecordNodeSetEvent, "", CUgraphExec, CUgraphNode, CUevent)                     \
   X(cuGraphInstantiateWithFlags, "", CUgraphExec*, CUgraph, unsigned long long)                    \
   X(cuGraphExecKernelNodeSetParams, "", CUgraphExec, CUgraphNode, const KernelNode*)               \
   X(cuGraphExecDestroy, "", CUgraphExec)                                                           \

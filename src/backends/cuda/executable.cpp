@@ -111,7 +111,7 @@ CudaExecutable::~CudaExecutable() {
 }
 
 void CudaExecutable::launch(const Launch& launch, codegen::nvptx::FailedAssertion* assertion,
-                            const Destination& destination) const {
+                            const Destination& destination, Bracket bracket) const {
   LaunchContext facts{.global_size = launch.global_size,
                       .global_offset = launch.offset,
                       .local_argument_bytes = round_up(launch.local_argument_bytes,
@@ -143,7 +143,8 @@ void CudaExecutable::launch(const Launch& launch, codegen::nvptx::FailedAssertio
     for (first[1] = 0; first[1] < blocks[1]; first[1] += max_grid[1]) {
       for (first[0] = 0; first[0] < blocks[0]; first[0] += max_grid[0]) {
         for (unsigned d = 0; d < 3; ++d) node.grid[d] = std::min(blocks[d] - first[d], max_grid[d]);
-        const Result result = launcher_->launch(node, destination);
+        const Result result = launcher_->launch(node, destination, bracket);
+        bracket.start = nullptr; // Each grid records the end anew.
         if (result != Result::success)
           context_.check(result, fmt::format("launch kernel '{}'", name_));
       }

@@ -22,7 +22,7 @@ public:
 
   /// The context is current.
   void launch(const Launch& launch, codegen::nvptx::FailedAssertion* assertion,
-              const Destination& destination) const;
+              const Destination& destination, Bracket bracket) const;
 
 private:
   struct Unload {

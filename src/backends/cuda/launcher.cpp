@@ -4,11 +4,17 @@
 
 namespace specfold::backend::cuda {
 
-Launcher::Graph::Graph(const KernelNode& launch) {
+Launcher::Graph::Graph(const KernelNode& launch, const Bracket& bracket) {
   const RelaxedCapture relaxed;
+  const bool timed = bracket.start != nullptr;
   const bool made =
       driver.cuGraphCreate(&graph_, 0) == Result::success &&
-      driver.cuGraphAddKernelNode(&node_, graph_, nullptr, 0, &launch) == Result::success &&
+      (!timed || driver.cuGraphAddEventRecordNode(&start_, graph_, nullptr, 0, bracket.start) ==
+                     Result::success) &&
+      driver.cuGraphAddKernelNode(&node_, graph_, timed ? &start_ : nullptr, timed ? 1 : 0,
+                                  &launch) == Result::success &&
+      (!timed || driver.cuGraphAddEventRecordNode(&end_, graph_, &node_, 1, bracket.end) ==
+                     Result::success) &&
       driver.cuGraphInstantiateWithFlags(&executable_, graph_, 0) == Result::success;
   if (!made) executable_ = nullptr;
 }
@@ -18,9 +24,14 @@ Launcher::Graph::~Graph() {
   if (graph_ != nullptr) driver.cuGraphDestroy(graph_);
 }
 
-bool Launcher::Graph::launch(const KernelNode& launch, CUstream stream) const {
+bool Launcher::Graph::launch(const KernelNode& launch, const Bracket& bracket,
+                             CUstream stream) const {
+  const auto set = [&](CUgraphNode node, CUevent event) {
+    return node == nullptr ||
+           driver.cuGraphExecEventRecordNodeSetEvent(executable_, node, event) == Result::success;
+  };
   // Launches that are already queued keep their arguments.
-  return executable_ != nullptr &&
+  return executable_ != nullptr && set(start_, bracket.start) && set(end_, bracket.end) &&
          driver.cuGraphExecKernelNodeSetParams(executable_, node_, &launch) == Result::success &&
          driver.cuGraphLaunch(executable_, stream) == Result::success;
 }
@@ -38,16 +49,34 @@ Launcher::Seat* Launcher::seat_of(const Destination& destination) {
   return vacant;
 }
 
-Result Launcher::launch(const KernelNode& launch, const Destination& destination) {
-  CUstream stream = destination.stream;
-  Seat* seat = destination.takes_graphs ? seat_of(destination) : nullptr;
-  if (seat != nullptr && !seat->graph && seat->plain_launches++ == tuning::launches_before_graph)
-    seat->graph.emplace(launch);
-  if (seat != nullptr && seat->graph && seat->graph->launch(launch, stream)) return Result::success;
+const Launcher::Graph* Launcher::graph_for(const KernelNode& launch, const Destination& destination,
+                                           const Bracket& bracket) {
+  const bool timed = bracket.start != nullptr;
+  if (!destination.takes_graphs || timed != (bracket.end != nullptr)) return nullptr;
+  Seat* seat = seat_of(destination);
+  if (seat == nullptr) return nullptr;
+  std::optional<Graph>& graph = timed ? seat->timed_graph : seat->graph;
+  if (!graph && (timed || seat->plain_launches++ == tuning::launches_before_graph))
+    graph.emplace(launch, bracket);
+  return graph ? &*graph : nullptr;
+}
 
+Result Launcher::launch(const KernelNode& launch, const Destination& destination,
+                        const Bracket& bracket) {
+  CUstream stream = destination.stream;
+  if (const Graph* graph = graph_for(launch, destination, bracket);
+      graph != nullptr && graph->launch(launch, bracket, stream))
+    return Result::success;
+
+  const auto record = [&](CUevent event) {
+    return event != nullptr ? driver.cuEventRecord(event, stream) : Result::success;
+  };
   const auto& [function, grid, block, dynamic_bytes, parameters, extra] = launch;
-  return driver.cuLaunchKernel(function, grid[0], grid[1], grid[2], block[0], block[1], block[2],
-                               dynamic_bytes, stream, parameters, extra);
+  Result result = record(bracket.start);
+  if (result == Result::success)
+    result = driver.cuLaunchKernel(function, grid[0], grid[1], grid[2], block[0], block[1],
+                                   block[2], dynamic_bytes, stream, parameters, extra);
+  return result == Result::success ? record(bracket.end) : result;
 }
 
 } // namespace specfold::backend::cuda

@@ -31,8 +31,8 @@ public:
 
   EventPtr launch(const Launch& launch) override {
     const auto& executable = static_cast<const CudaExecutable&>(*launch.executable);
-    const auto event =
-        submit([&](CudaEvent& event) { run(event, executable, launch); }, launch.stopwatch.get());
+    const auto event = submit_timing_itself(
+        [&](CudaEvent& event) { run(event, executable, launch); }, launch.stopwatch.get());
     context_.suspect(timeline_.get(), event->serial, executable.name());
     return event;
   }
@@ -157,8 +157,19 @@ private:
 
   bool is_pageable(const void* address) const { return !classify(context_, gpu_.ordinal, address); }
 
+  template <class Enqueue> std::shared_ptr<CudaEvent> submit(const Enqueue& enqueue) {
+    return submit_timing_itself(
+        [&](CudaEvent& event) {
+          if (event.start) context_.record(event.start, stream_);
+          enqueue(event);
+          if (event.end) context_.record(event.end, stream_);
+        },
+        nullptr);
+  }
+
+  /// `enqueue` records the event's start and end, if it has them.
   template <class Enqueue>
-  std::shared_ptr<CudaEvent> submit(const Enqueue& enqueue, Stopwatch* stopwatch = nullptr) {
+  std::shared_ptr<CudaEvent> submit_timing_itself(const Enqueue& enqueue, Stopwatch* stopwatch) {
     const Context::Current current(context_);
     auto event = std::make_shared<CudaEvent>(gpu_, timeline_);
     const bool captured = is_capturing(stream_);
@@ -166,16 +177,16 @@ private:
     const bool timed = (profiling_ || stopwatch != nullptr) && !captured;
     if (captured || timed) relaxed.emplace();
     if (captured) event->graph = capture_.graph_life(context_, stream_);
-    // A change in the way of launching would show in the times.
-    destination_->takes_graphs = gpu_.has_quick_graphs && !timed && !captured;
+    // A stopwatch times too few launches to repay a graph.
+    destination_->takes_graphs = gpu_.has_quick_graphs && (profiling_ || !timed) && !captured;
 
     timeline_->prepare();
     if (timed) {
       event->span.submitted = host_time();
-      event->start = context_.record(stream_, /*timed=*/true);
+      event->start = context_.marker(/*timed=*/true);
+      event->end = context_.marker(/*timed=*/true);
     }
     enqueue(*event);
-    if (timed) event->end = context_.record(stream_, /*timed=*/true);
     if (timed && stopwatch != nullptr) connect(*stopwatch, context_, event->start, event->end);
     std::ranges::move(std::exchange(next_needs_, {}), std::back_inserter(event->needs));
     event->serial = latest_ = timeline_->advance();
@@ -213,7 +224,7 @@ private:
     const codegen::nvptx::Shape& shape = executable.shape();
     const auto record = std::reinterpret_pointer_cast<FailedAssertion>(
         shape.asserts ? gpu_.memory.pinned(sizeof(FailedAssertion)) : nullptr);
-    executable.launch(launch, record.get(), *destination_);
+    executable.launch(launch, record.get(), *destination_, {event.start.get(), event.end.get()});
     if (!shape.asserts && !shape.prints) return;
 
     const bool flushes = shape.prints && event.graph.expired();

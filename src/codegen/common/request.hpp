@@ -31,6 +31,8 @@ struct LaunchFacts {
   bool small_buffers = false;
   /// There are at least `many_work_items`, so a GPU stays full if each thread runs several.
   bool plentiful = false;
+  /// There are at most `few_work_items`, so a GPU has registers to spare and little to hide waits.
+  bool scarce = false;
   /// There are `many_work_items`, and the buffers together hold at least `cache_bytes`.
   bool outgrows_caches = false;
   /// Bit N is set when the size in dimension N is a multiple of `groups_per_tile` whole groups.
@@ -47,6 +49,7 @@ struct LaunchFacts {
   static constexpr std::uint64_t small_buffer_bytes = (1U << 31) - (1U << 24);
   static constexpr std::uint64_t small_range_end = (1U << 31) - (1U << 16);
   static constexpr unsigned small_local_bytes = 4096;
+  static constexpr std::uint64_t few_work_items = 1 << 17;
   static constexpr std::uint64_t many_work_items = 1 << 20;
   static constexpr std::uint64_t cache_bytes = 32 << 20;
   static constexpr unsigned groups_per_tile = 8;

@@ -96,6 +96,7 @@ private:
     module_.setDataLayout(machine_.createDataLayout());
     passes_.run(module_, "function(sroa,undef-to-zero)");
     settle_arithmetic(mapped);
+    estimate_divisions_and_roots(mapped);
     bind_variant(mapped, request_);
     if (!request_.variant.scalars.empty()) passes_.run(module_, "function(sroa)");
     llvm::Function& kernel = make_entry(mapped, request_, is_exposed);
@@ -159,17 +160,24 @@ private:
     passes_.run(module_, unroll);
     passes_.run(module_, unroll); // For the remainders.
     passes_.run(module_, clean_up);
+    shorten_live_ranges(kernel);
+    batch_uncounted_loops(kernel, request_);
+    // An assertion may be all that keeps a load from faulting.
+    if (!shape_.asserts) load_for_next_turns(kernel);
     split_constant_offsets(kernel, request_.facts);
+    if (!shape_.asserts && request_.facts.scarce) load_for_later_blocks(kernel);
     passes_.run(module_, finish);
     // The back end merges accesses too, but not across the branches that these bring.
-    if (!divisions_and_roots(kernel).empty()) {
+    if (!divisions_and_roots(kernel).empty() || !sines(kernel).empty()) {
       passes_.run(module_, "function(load-store-vectorizer)");
       unmask_parameter_loads(kernel);
       expand_divisions_and_roots(kernel);
+      expand_sines(kernel);
     }
+    cut_long_blocks(kernel);
     avoid_widened_sign_shifts(kernel);
     leave_to_hardware(kernel);
-    offer_registers(kernel, shape_, request_.variant.knobs);
+    budget_registers(kernel, shape_, request_);
     shape_.dynamic_bytes = place_local_memory(module_, null_bytes_);
     hide_generic_nulls(kernel); // The back end infers address spaces once more.
     llvm_host::dump(log_, "finish", module_);

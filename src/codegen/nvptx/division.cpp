@@ -6,7 +6,6 @@
 #include "codegen/nvptx/tuning.hpp"
 
 #include <llvm/IR/IntrinsicsNVPTX.h>
-#include <llvm/IR/MDBuilder.h>
 #include <llvm/IR/PatternMatch.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
@@ -61,30 +60,17 @@ Value* divide_in_double(Builder& builder, Value* narrow_dividend, Value* narrow_
 /// Ends the builder's function, whose arguments are `operands`.
 using RareCase = void (*)(Builder& builder, llvm::ArrayRef<Value*> operands);
 
-/// `usual`, unless `is_rare`. All who name a routine call one copy of it, since the driver's time
-/// grows with the length of the code.
 Value* unless_rare(Builder& builder, Value* usual, Value* is_rare, llvm::StringRef name,
                    RareCase define, llvm::ArrayRef<Value*> operands) {
-  llvm::BasicBlock* head = builder.GetInsertBlock();
-  llvm::Function* routine = head->getModule()->getFunction(name);
+  llvm::Module& module = *builder.GetInsertBlock()->getModule();
+  llvm::Function* routine = module.getFunction(name);
   if (routine == nullptr) {
     const llvm::SmallVector<llvm::Type*> types(operands.size(), usual->getType());
-    routine = llvm::Function::Create(llvm::FunctionType::get(usual->getType(), types, false),
-                                     llvm::Function::InternalLinkage, name, head->getModule());
-    routine->addFnAttr(llvm::Attribute::NoInline);
-    routine->setDoesNotAccessMemory();
-    Builder body(llvm::BasicBlock::Create(builder.getContext(), "", routine));
+    Builder body(builder.getContext());
+    routine = &start_routine(body, module, name, usual->getType(), types);
     define(body, llvm::SmallVector<Value*>(llvm::make_pointer_range(routine->args())));
   }
-
-  llvm::Instruction* next = &*builder.GetInsertPoint();
-  llvm::Instruction* rejoin = llvm::SplitBlockAndInsertIfThen(
-      is_rare, next, false, llvm::MDBuilder(builder.getContext()).createUnlikelyBranchWeights());
-  builder.SetInsertPoint(next);
-  llvm::PHINode* result = builder.CreatePHI(usual->getType(), 2);
-  result->addIncoming(usual, head);
-  result->addIncoming(Builder(rejoin).CreateCall(routine, operands), rejoin->getParent());
-  return result;
+  return call_if_rare(builder, usual, is_rare, *routine, operands);
 }
 
 /// Also true of a NaN.
@@ -191,26 +177,27 @@ void restore_guard(llvm::Instruction& costly) {
   replace(*select, result);
 }
 
-void expand(llvm::Instruction& instruction) {
+Value* round_correctly(Builder& builder, llvm::ArrayRef<Value*> operands) {
+  return operands.size() == 1 ? square_root(builder, operands[0])
+                              : divide(builder, operands[0], operands[1]);
+}
+
+} // namespace
+
+void expand_division_or_root(llvm::Instruction& instruction, Expansion compute) {
   Builder builder(&instruction);
-  const auto compute = [&](llvm::ArrayRef<Value*> operands) {
-    return operands.size() == 1 ? square_root(builder, operands[0])
-                                : divide(builder, operands[0], operands[1]);
-  };
   const llvm::SmallVector<Value*, 2> operands = operands_of(instruction);
   auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(instruction.getType());
-  if (vector == nullptr) return replace(instruction, compute(operands));
+  if (vector == nullptr) return replace(instruction, compute(builder, operands));
 
   Value* result = llvm::PoisonValue::get(vector);
   for (unsigned lane = 0; lane < vector->getNumElements(); ++lane) {
     llvm::SmallVector<Value*, 2> elements;
     for (Value* operand : operands) elements.push_back(builder.CreateExtractElement(operand, lane));
-    result = builder.CreateInsertElement(result, compute(elements), lane);
+    result = builder.CreateInsertElement(result, compute(builder, elements), lane);
   }
   replace(instruction, result);
 }
-
-} // namespace
 
 llvm::SmallVector<llvm::Instruction*> divisions_and_roots(llvm::Function& kernel) {
   llvm::SmallVector<llvm::Instruction*> found;
@@ -223,7 +210,8 @@ void expand_divisions_and_roots(llvm::Function& kernel) {
   const llvm::SmallVector<llvm::Instruction*> found = divisions_and_roots(kernel);
   // From the end, so that the split for one copy does not part the next from its select.
   for (llvm::Instruction* instruction : llvm::reverse(found)) restore_guard(*instruction);
-  for (llvm::Instruction* instruction : found) expand(*instruction);
+  for (llvm::Instruction* instruction : found)
+    expand_division_or_root(*instruction, round_correctly);
 }
 
 } // namespace specfold::codegen::nvptx

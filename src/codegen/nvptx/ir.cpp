@@ -3,6 +3,8 @@
 #include "codegen/nvptx/tuning.hpp"
 
 #include <llvm/IR/IntrinsicsNVPTX.h>
+#include <llvm/IR/MDBuilder.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include <array>
 
@@ -39,6 +41,31 @@ llvm::Function& start_helper(Builder& builder, llvm::Module& module, llvm::Type*
   helper->setConvergent();
   builder.SetInsertPoint(llvm::BasicBlock::Create(module.getContext(), "", helper));
   return *helper;
+}
+
+llvm::Function& start_routine(Builder& builder, llvm::Module& module, llvm::StringRef name,
+                              llvm::Type* result, llvm::ArrayRef<llvm::Type*> parameters) {
+  auto* routine = llvm::Function::Create(llvm::FunctionType::get(result, parameters, false),
+                                         llvm::Function::InternalLinkage, name, module);
+  routine->addFnAttr(llvm::Attribute::NoInline);
+  routine->setDoesNotAccessMemory();
+  routine->setDoesNotThrow();
+  routine->setWillReturn();
+  builder.SetInsertPoint(llvm::BasicBlock::Create(module.getContext(), "", routine));
+  return *routine;
+}
+
+llvm::Value* call_if_rare(Builder& builder, llvm::Value* usual, llvm::Value* is_rare,
+                          llvm::Function& routine, llvm::ArrayRef<llvm::Value*> arguments) {
+  llvm::BasicBlock* head = builder.GetInsertBlock();
+  llvm::Instruction* next = &*builder.GetInsertPoint();
+  llvm::Instruction* rejoin = llvm::SplitBlockAndInsertIfThen(
+      is_rare, next, false, llvm::MDBuilder(builder.getContext()).createUnlikelyBranchWeights());
+  builder.SetInsertPoint(next);
+  llvm::PHINode* result = builder.CreatePHI(usual->getType(), 2);
+  result->addIncoming(usual, head);
+  result->addIncoming(Builder(rejoin).CreateCall(&routine, arguments), rejoin->getParent());
+  return result;
 }
 
 llvm::BasicBlock* add_block(Builder& builder, const llvm::Twine& name) {
@@ -107,6 +134,29 @@ unsigned weight(const llvm::Instruction& instruction) {
            lanes;
   default: return lanes;
   }
+}
+
+unsigned registers_of(const llvm::Instruction& instruction) {
+  llvm::Type* type = instruction.getType();
+  if (!type->isSized() || type->isIntegerTy(1)) return 0;
+  return llvm::divideCeil(instruction.getDataLayout().getTypeSizeInBits(type), 32);
+}
+
+bool is_pure(const llvm::Instruction& instruction) {
+  const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+  return !llvm::isa<llvm::PHINode, llvm::AllocaInst>(instruction) && !instruction.isTerminator() &&
+         !instruction.mayReadFromMemory() && !instruction.mayHaveSideEffects() &&
+         (call == nullptr || !call->isConvergent());
+}
+
+bool is_global_load(const llvm::Instruction& instruction) {
+  const auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
+  return load != nullptr && load->getPointerAddressSpace() == global_space;
+}
+
+bool is_shared_load(const llvm::Instruction& instruction) {
+  const auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
+  return load != nullptr && load->getPointerAddressSpace() == shared_space;
 }
 
 } // namespace specfold::codegen::nvptx

@@ -27,6 +27,13 @@ llvm::Function& move_body(llvm::Function& from, llvm::FunctionType* type);
 /// A function that is inlined later; `builder` moves to its entry.
 llvm::Function& start_helper(Builder& builder, llvm::Module& module, llvm::Type* result,
                              llvm::ArrayRef<llvm::Type*> parameters);
+/// A function without effects that stays one; `builder` moves to its entry. All its users call one
+/// copy, since the driver's time grows with the length of the code.
+llvm::Function& start_routine(Builder& builder, llvm::Module& module, llvm::StringRef name,
+                              llvm::Type* result, llvm::ArrayRef<llvm::Type*> parameters);
+/// `usual`, unless `is_rare`.
+llvm::Value* call_if_rare(Builder& builder, llvm::Value* usual, llvm::Value* is_rare,
+                          llvm::Function& routine, llvm::ArrayRef<llvm::Value*> arguments);
 llvm::BasicBlock* add_block(Builder& builder, const llvm::Twine& name);
 
 /// Loads the field at `offset` of the kernel's `LaunchContext`.
@@ -39,5 +46,11 @@ llvm::CallInst* block_extent(Builder& builder, unsigned dimension);
 
 /// Roughly how many machine instructions it becomes.
 unsigned weight(const llvm::Instruction& instruction);
+/// How many its result takes. Predicates have a file of their own.
+unsigned registers_of(const llvm::Instruction& instruction);
+/// Whether it only computes a value, so that it can move to any block that runs with its own.
+bool is_pure(const llvm::Instruction& instruction);
+bool is_global_load(const llvm::Instruction& instruction);
+bool is_shared_load(const llvm::Instruction& instruction);
 
 } // namespace specfold::codegen::nvptx

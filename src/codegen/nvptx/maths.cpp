@@ -108,6 +108,11 @@ void link_libdevice(llvm::Module& module, const Target& target, llvm::StringRef 
     if (function.isDeclaration() || function.getCallingConv() == llvm::CallingConv::PTX_Kernel)
       continue;
     function.setLinkage(llvm::Function::InternalLinkage);
+    if (function.getNumUses() > tuning::max_inlined_calls &&
+        function.getNumUses() * function.getInstructionCount() > tuning::inlining_budget) {
+      function.removeFnAttr(llvm::Attribute::AlwaysInline);
+      function.addFnAttr(llvm::Attribute::NoInline);
+    }
   }
   answer_reflection(module, target);
 }
@@ -124,6 +129,12 @@ void lower_maths(llvm::Function& kernel, const Target& target) {
     if (Value* result = single ? in_hardware(builder, name, call->getArgOperand(0),
                                              call->getArgOperand(call->arg_size() - 1))
                                : nullptr) {
+      replace(*call, result);
+      continue;
+    }
+    if (single && (name == "sin" || name == "cos")) {
+      Value* result = sine_or_cosine(builder, call->getArgOperand(0), name == "cos");
+      if (llvm::isa<llvm::ExtractValueInst>(result)) from_library = name;
       replace(*call, result);
       continue;
     }

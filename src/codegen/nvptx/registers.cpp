@@ -1,5 +1,5 @@
-// Unprompted, the driver squeezes a thread into 32 registers so that a multiprocessor holds as many
-// as it can. A long run of loads then waits for one after another.
+// The driver compiles PTX for its linker as relocatable code. Unprompted, it then takes all the
+// registers that put more loads in flight, however few threads that leaves room for.
 
 #include "codegen/nvptx/stages.hpp"
 #include "codegen/nvptx/tuning.hpp"
@@ -9,51 +9,62 @@
 namespace specfold::codegen::nvptx {
 namespace {
 
-/// The most that are live at once in the order of the code; nothing if there is a loop.
-std::optional<unsigned> peak_registers(llvm::Function& kernel) {
-  const auto registers = [&](const llvm::Value* value) {
-    return llvm::divideCeil(kernel.getDataLayout().getTypeSizeInBits(value->getType()), 32);
-  };
-  llvm::DenseSet<const llvm::Value*> passed;
-  llvm::DenseSet<const llvm::Value*> live;
-  unsigned now = 0;
-  unsigned peak = 0;
-  for (llvm::BasicBlock* block : llvm::post_order(&kernel)) {
-    if (!llvm::all_of(llvm::successors(block), [&](auto* next) { return passed.contains(next); }))
-      return std::nullopt;
-    passed.insert(block);
-    for (const llvm::Instruction& instruction : llvm::reverse(*block)) {
-      if (live.erase(&instruction)) now -= registers(&instruction);
-      for (const llvm::Value* operand : instruction.operand_values())
-        if (llvm::isa<llvm::Instruction>(operand) && !operand->getType()->isIntegerTy(1) &&
-            live.insert(operand).second)
-          now += registers(operand);
-      peak = std::max(peak, now);
-    }
+using Values = llvm::SmallPtrSet<const llvm::Instruction*, 16>;
+
+/// Turns what is live after `block` into what is live before it. False if that was ever too much.
+bool walk_back(const llvm::BasicBlock& block, Values& live) {
+  unsigned registers = 0;
+  for (const llvm::Instruction* value : live) registers += registers_of(*value);
+  for (const llvm::Instruction& instruction : llvm::reverse(block)) {
+    if (registers > tuning::max_live_registers) return false;
+    if (live.erase(&instruction)) registers -= registers_of(instruction);
+    if (llvm::isa<llvm::PHINode>(instruction)) continue;
+    for (const llvm::Value* operand : instruction.operand_values())
+      if (const auto* source = llvm::dyn_cast<llvm::Instruction>(operand);
+          source != nullptr && live.insert(source).second)
+        registers += registers_of(*source);
   }
-  return peak;
+  return true;
 }
 
-bool is_global_load(const llvm::Instruction& instruction) {
-  const auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
-  return load != nullptr && load->getPointerAddressSpace() == global_space;
+/// Whether at most `max_live_registers` are live at once, in the order of the code.
+bool needs_few_registers(llvm::Function& kernel) {
+  llvm::DenseMap<const llvm::BasicBlock*, Values> live_before;
+  for (bool changed = true; std::exchange(changed, false);) {
+    for (const llvm::BasicBlock* block : llvm::post_order(&kernel)) {
+      Values live;
+      for (const llvm::BasicBlock* next : llvm::successors(block)) {
+        live.insert_range(live_before[next]);
+        for (const llvm::PHINode& phi : next->phis())
+          if (auto* source = llvm::dyn_cast<llvm::Instruction>(phi.getIncomingValueForBlock(block)))
+            live.insert(source);
+      }
+      if (!walk_back(*block, live)) return false;
+      changed |= live.size() != live_before[block].size();
+      live_before[block] = std::move(live);
+    }
+  }
+  return true;
+}
+
+bool loads_from_memory(const llvm::Instruction& instruction) {
+  return is_global_load(instruction) || is_shared_load(instruction);
 }
 
 } // namespace
 
-void offer_registers(llvm::Function& kernel, const Shape& shape, const Knobs& knobs) {
+void budget_registers(llvm::Function& kernel, const Shape& shape, const Request& request) {
   const unsigned threads =
       llvm::alignTo(shape.block[0] * shape.block[1] * shape.block[2], warp_size);
-  if (knobs.max_registers != 0 && threads != 0) {
-    const unsigned blocks = tuning::registers_per_multiprocessor / (knobs.max_registers * threads);
-    return kernel.addFnAttr("nvvm.minctasm", std::to_string(std::max(blocks, 1U)));
-  }
-  if (threads < tuning::min_block_threads ||
-      llvm::count_if(llvm::instructions(kernel), is_global_load) < tuning::min_loads_for_registers)
-    return;
-  const std::optional<unsigned> peak = peak_registers(kernel);
-  if (peak && *peak <= tuning::max_live_registers)
-    kernel.addFnAttr("nvvm.minctasm", std::to_string(tuning::resident_threads / threads));
+  unsigned registers = request.variant.knobs.max_registers;
+  if (registers == 0 && !request.facts.scarce && threads >= tuning::min_block_threads &&
+      llvm::count_if(llvm::instructions(kernel), loads_from_memory) >=
+          tuning::min_loads_for_registers &&
+      needs_few_registers(kernel))
+    registers = tuning::usual_registers;
+  if (registers == 0 || threads == 0) return;
+  const unsigned blocks = tuning::registers_per_multiprocessor / (registers * threads);
+  kernel.addFnAttr("nvvm.minctasm", std::to_string(std::max(blocks, 1U)));
 }
 
 } // namespace specfold::codegen::nvptx

@@ -5,6 +5,10 @@
 #include "codegen/nvptx/compile.hpp"
 #include "codegen/nvptx/ir.hpp"
 
+namespace llvm {
+class Loop;
+} // namespace llvm
+
 namespace specfold::codegen::nvptx {
 
 // address_spaces.cpp
@@ -85,6 +89,25 @@ llvm::SmallVector<llvm::Instruction*> divisions_and_roots(llvm::Function& kernel
 /// Spells them out, so that the driver compiles them sooner.
 void expand_divisions_and_roots(llvm::Function& kernel);
 
+/// Computes a scalar quotient from two operands, or a root from one.
+using Expansion = llvm::Value* (*)(Builder&, llvm::ArrayRef<llvm::Value*> operands);
+void expand_division_or_root(llvm::Instruction& instruction, Expansion compute);
+
+// estimates.cpp
+
+/// Replaces those that may be 2.5 ULP off. It comes before anything that a variant knows is folded,
+/// so that all variants round alike.
+void estimate_divisions_and_roots(llvm::Function& kernel);
+
+// sines.cpp
+
+/// In single precision. Unless the angle is known to be small, it is part of a call that needs
+/// libdevice, and that the optimizer can share between the two.
+llvm::Value* sine_or_cosine(Builder& builder, llvm::Value* angle, bool is_cosine);
+llvm::SmallVector<llvm::CallInst*> sines(llvm::Function& kernel);
+/// Leaves only huge angles to those calls.
+void expand_sines(llvm::Function& kernel);
+
 // errata.cpp
 
 /// LLVM 22 turns a signed shift into the sign bit, once extended, into a product of the wrong sign.
@@ -95,13 +118,37 @@ std::string avoid_short_negations(std::string_view ptx);
 
 // registers.cpp
 
-/// Lets the driver use more registers where that puts more loads in flight.
-void offer_registers(llvm::Function& kernel, const Shape& shape, const Knobs& knobs);
+/// Tells the driver how many threads to leave room for.
+void budget_registers(llvm::Function& kernel, const Shape& shape, const Request& request);
 
 // unrolling.cpp
 
 void mark_complete_unrolling(llvm::Function& kernel, const Knobs& knobs);
 void mark_partial_unrolling(llvm::Function& kernel, const Knobs& knobs);
+/// For those that are left, which LLVM cannot count.
+void batch_uncounted_loops(llvm::Function& kernel, const Request& request);
+
+// batches.cpp
+
+/// Puts a loop in front of `loop` that runs `turns` at a time, while there are as many. `loop` is
+/// simplified and has a foreseeable end.
+void add_batch_loop(const llvm::Loop& loop, unsigned turns);
+
+// early_loads.cpp
+
+/// In a loop with barriers, loads the next turn's data while this turn computes.
+void load_for_next_turns(llvm::Function& kernel);
+/// Moves loads up past the branches that cannot skip them.
+void load_for_later_blocks(llvm::Function& kernel);
+
+// live_ranges.cpp
+
+/// Moves arithmetic from the end of the kernel up to its operands, where that frees registers.
+void shorten_live_ranges(llvm::Function& kernel);
+
+// long_blocks.cpp
+
+void cut_long_blocks(llvm::Function& kernel);
 
 // offsets.cpp
 

@@ -61,24 +61,41 @@ inline constexpr std::uint64_t complete_budget = 600;
 inline constexpr unsigned few_trips = 16;
 /// Freeing a private array to live in registers is worth far more.
 inline constexpr std::uint64_t complete_budget_with_array = 4000;
+/// The inner loop of a tiled kernel takes all its time, and local memory at constant offsets.
+inline constexpr std::uint64_t complete_budget_for_tile = 1200;
+/// For all partly unrolled loops together, so that a kernel of many does not grow tenfold.
+inline constexpr std::uint64_t kernel_budget = 1500;
 /// A longer body already hides its own counting and the latency of its loads.
 inline constexpr std::uint64_t partial_budget = 160;
 /// More loads than this at once would cost registers, and lengthen the remainder.
 inline constexpr std::uint64_t most_turns = 8;
+/// Where threads are scarce, or a variant tries it.
+inline constexpr std::uint64_t most_eager_turns = 16;
 /// Along a row, this many words make one 128-bit access.
 inline constexpr std::uint64_t merging_turns = 4;
 /// Merging them saves so much traffic that it is worth a longer body.
 inline constexpr std::uint64_t merging_budget = 400;
 
+// Maths functions
+
+/// A function that is called from more places, and whose copies would together have more
+/// instructions than the budget, stays a call. The driver's time would grow faster than the code.
+inline constexpr unsigned max_inlined_calls = 16;
+inline constexpr unsigned inlining_budget = 4000;
+
 // Registers
 
-/// These get 64 registers each. Every GPU since compute capability 7.0 can hold that many.
-inline constexpr unsigned resident_threads = 1024;
+/// What loads for the next turn may hold meanwhile. More would leave room for fewer threads.
+inline constexpr unsigned registers_for_next_turn = 16;
+/// And those for later blocks, where threads are scarce.
+inline constexpr unsigned registers_for_later_blocks = 32;
+/// With these, every GPU since compute capability 7.0 holds 1,024 threads in a multiprocessor.
+inline constexpr unsigned usual_registers = 64;
 /// Leaves room for the driver's temporaries, since it would spill what does not fit.
 inline constexpr unsigned max_live_registers = 48;
-/// With fewer, 32 registers are enough to have them all in flight.
+/// With fewer, the driver has no use for many registers.
 inline constexpr int min_loads_for_registers = 16;
-/// Smaller blocks could not add up to `resident_threads` on every GPU.
+/// Smaller blocks could not add up to 1,024 threads on every GPU.
 inline constexpr unsigned min_block_threads = 64;
 
 // How far analyses look. Each keeps compile time near linear; expressions are seldom deeper.
@@ -86,8 +103,16 @@ inline constexpr unsigned min_block_threads = 64;
 inline constexpr unsigned max_estimate_depth = 12;
 inline constexpr unsigned max_sign_depth = 8;
 inline constexpr std::size_t max_nan_sources = 64;
+inline constexpr unsigned max_foreseen_steps = 32;
+inline constexpr unsigned max_skipped_blocks = 16;
 /// How many instructions may lead from an operation to the select that guards it.
 inline constexpr unsigned max_guarded = 6;
+
+// Blocks
+
+/// The driver schedules a block of this many in good time, and longer ones in parts of this many.
+inline constexpr int max_loads_in_block = 400;
+inline constexpr unsigned loads_in_cut_block = 128;
 
 // Variants
 
@@ -96,8 +121,8 @@ inline constexpr double share_for_variants = 0.5;
 inline constexpr std::uint32_t eager_unrolling = 4;
 /// On every GPU since compute capability 5.0.
 inline constexpr std::uint32_t registers_per_multiprocessor = 1 << 16;
-/// With these, a half, a quarter, an eighth and all of a multiprocessor's threads are resident.
-inline constexpr std::array<std::uint32_t, 4> register_limits{64, 128, 255, 32};
+/// With these, from an eighth to all of a multiprocessor's threads are resident.
+inline constexpr std::array<std::uint32_t, 5> register_limits{64, 255, 48, 128, 32};
 inline constexpr std::array<std::uint32_t, 3> coarsenings{2, 4, 1};
 /// Block sizes to try, for a range of one row and for one of many.
 inline constexpr std::array<std::array<std::uint32_t, 2>, 2> other_rows{{{128, 1}, {512, 1}}};

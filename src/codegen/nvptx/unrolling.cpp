@@ -1,15 +1,12 @@
 // LLVM's thresholds suit a processor that reorders by itself. A GPU thread runs in order, and keeps
 // an array in registers only if every index is a constant.
 
+#include "codegen/nvptx/loops.hpp"
 #include "codegen/nvptx/stages.hpp"
 #include "codegen/nvptx/tuning.hpp"
 
-#include <llvm/Analysis/AssumptionCache.h>
-#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
-#include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
-#include <llvm/IR/Dominators.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
 
 #include <bit>
@@ -18,25 +15,6 @@ namespace specfold::codegen::nvptx {
 namespace {
 
 constexpr const char* unroll_count = "llvm.loop.unroll.count";
-
-struct Loops {
-  explicit Loops(llvm::Function& kernel)
-      : dominators(kernel), info(dominators), no_library(kernel.getParent()->getTargetTriple()),
-        library(no_library), assumptions(kernel),
-        evolution(kernel, library, assumptions, dominators, info) {}
-
-  llvm::DominatorTree dominators;
-  llvm::LoopInfo info;
-  llvm::TargetLibraryInfoImpl no_library;
-  llvm::TargetLibraryInfo library;
-  llvm::AssumptionCache assumptions;
-  llvm::ScalarEvolution evolution;
-};
-
-template <class Predicate> bool contains(const llvm::Loop& loop, const Predicate& predicate) {
-  return llvm::any_of(loop.blocks(),
-                      [&](llvm::BasicBlock* block) { return llvm::any_of(*block, predicate); });
-}
 
 bool indexes_private_array(const llvm::Loop& loop) {
   return contains(loop, [&](const llvm::Instruction& instruction) {
@@ -61,6 +39,16 @@ std::uint64_t scaled(std::uint64_t budget, const Knobs& knobs) {
   return knobs.unrolling == 1 ? 0 : budget * std::max(knobs.unrolling, 1U);
 }
 
+bool is_convergent(const llvm::Instruction& instruction) {
+  const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+  return call != nullptr && call->isConvergent();
+}
+
+bool works_on_tile(const llvm::Loop& loop) {
+  return !loop.isOutermost() && contains(loop, is_shared_load) && !contains(loop, is_global_load) &&
+         !contains(loop, is_convergent);
+}
+
 /// Returns the weight that the loop will have.
 std::uint64_t mark_complete(llvm::Loop& loop, Loops& loops, const Knobs& knobs) {
   std::uint64_t body = own_weight(loop, loops.info);
@@ -68,6 +56,7 @@ std::uint64_t mark_complete(llvm::Loop& loop, Loops& loops, const Knobs& knobs) 
   const unsigned trips = loops.evolution.getSmallConstantTripCount(&loop);
   std::uint64_t budget =
       scaled(trips <= tuning::few_trips ? tuning::complete_budget : tuning::partial_budget, knobs);
+  if (works_on_tile(loop)) budget = scaled(tuning::complete_budget_for_tile, knobs);
   if (indexes_private_array(loop)) budget = tuning::complete_budget_with_array;
   if (trips == 0 || trips * body > budget || !is_undecided(loop)) return body;
   llvm::addStringMetadataToLoop(&loop, unroll_count, trips);
@@ -83,9 +72,8 @@ bool has_cheap_trip_count(const llvm::Loop& loop, llvm::ScalarEvolution& evoluti
          });
 }
 
-bool is_convergent(const llvm::Instruction& instruction) {
-  const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
-  return call != nullptr && call->isConvergent();
+bool may_unroll_partly(const llvm::Loop& loop) {
+  return loop.isInnermost() && is_undecided(loop) && !contains(loop, is_convergent);
 }
 
 /// Whether each turn of `loop` moves `access` to the next element of a row that the thread chose.
@@ -102,16 +90,34 @@ bool walks_own_row(llvm::Instruction& access, const llvm::Loop& loop,
          });
 }
 
+struct Unrolling {
+  llvm::Loop* loop;
+  std::uint64_t body;
+  std::uint64_t turns;
+};
+
 /// A warp that walks rows touches 32 cache lines at once, so accesses merge even in a long loop.
-std::uint64_t turns_to_unroll(const llvm::Loop& loop, Loops& loops, const Knobs& knobs) {
+Unrolling plan_unrolling(llvm::Loop& loop, Loops& loops, const Knobs& knobs, bool is_eager) {
   const std::uint64_t body = own_weight(loop, loops.info);
   const bool merges = contains(loop, [&](llvm::Instruction& access) {
     return walks_own_row(access, loop, loops.evolution);
   });
   const std::uint64_t least =
       merges ? std::min(tuning::merging_turns, tuning::merging_budget / body) : 1;
-  return std::bit_floor(
-      std::clamp(scaled(tuning::partial_budget, knobs) / body, least, tuning::most_turns));
+  const std::uint64_t most = is_eager ? tuning::most_eager_turns : tuning::most_turns;
+  return {&loop, body,
+          std::bit_floor(std::clamp(scaled(tuning::partial_budget, knobs) / body, least, most))};
+}
+
+/// Drops the loops that are not to be unrolled, and halves the others until all fit the budget.
+void fit_kernel_budget(llvm::SmallVectorImpl<Unrolling>& plans, const Knobs& knobs) {
+  llvm::erase_if(plans, [](const Unrolling& plan) { return plan.turns < 2; });
+  const auto growth = [&] {
+    return llvm::sum_of(
+        llvm::map_range(plans, [](const Unrolling& plan) { return plan.body * (plan.turns - 1); }));
+  };
+  while (growth() > tuning::kernel_budget * std::max(knobs.unrolling, 1U))
+    for (Unrolling& plan : plans) plan.turns = llvm::divideCeil(plan.turns, 2);
 }
 
 /// Short loops spend much of their time there, waiting for one load after another.
@@ -135,18 +141,48 @@ void mark_complete_unrolling(llvm::Function& kernel, const Knobs& knobs) {
 
 void mark_partial_unrolling(llvm::Function& kernel, const Knobs& knobs) {
   Loops loops(kernel);
+  llvm::SmallVector<Unrolling> plans;
   for (llvm::Loop* loop : loops.info.getLoopsInPreorder()) {
-    if (!loop->isInnermost() || !is_undecided(*loop) || contains(*loop, is_convergent)) continue;
+    if (!may_unroll_partly(*loop)) continue;
     // Left alone, the driver would unroll a loop with a constant limit all the way, and slowly.
     const unsigned limit = loops.evolution.getSmallConstantMaxTripCount(loop);
     const bool limited = limit > tuning::most_turns && limit <= UINT16_MAX;
     const bool counted =
         loop->getExitingBlock() != nullptr && has_cheap_trip_count(*loop, loops.evolution);
-    if (!limited && !counted) continue;
+    if (limited || counted)
+      plans.push_back(plan_unrolling(*loop, loops, knobs, knobs.unrolling > 1));
+  }
+  fit_kernel_budget(plans, knobs);
+  for (const auto& [loop, body, turns] : plans) {
+    if (turns == 1)
+      loop->setLoopAlreadyUnrolled(); // Nor may the driver.
+    else
+      llvm::addStringMetadataToLoop(loop, unroll_count, turns);
+    if (turns >= tuning::most_turns) unroll_remainder_in_pairs(*loop);
+  }
+}
 
-    const std::uint64_t count = turns_to_unroll(*loop, loops, knobs);
-    if (count > 1) llvm::addStringMetadataToLoop(loop, unroll_count, count);
-    if (count == tuning::most_turns) unroll_remainder_in_pairs(*loop);
+void batch_uncounted_loops(llvm::Function& kernel, const Request& request) {
+  const Knobs& knobs = request.variant.knobs;
+  // So many threads hide each other's waits, and each tends to have only a turn or two.
+  if (request.facts.plentiful && knobs.unrolling == 0) return;
+  Loops loops(kernel);
+  llvm::SmallVector<Unrolling> plans;
+  for (llvm::Loop* loop : loops.info.getLoopsInPreorder()) {
+    if (!may_unroll_partly(*loop) || !contains(*loop, is_global_load) ||
+        !has_foreseeable_end(*loop))
+      continue;
+    const Unrolling plan =
+        plan_unrolling(*loop, loops, knobs, request.facts.scarce || knobs.unrolling > 1);
+    const unsigned limit = loops.evolution.getSmallConstantMaxTripCount(loop);
+    if (limit == 0 || limit > plan.turns) plans.push_back(plan);
+  }
+  fit_kernel_budget(plans, knobs);
+  for (const Unrolling& plan : plans) loops.simplify(*plan.loop);
+  for (const auto& [loop, body, turns] : plans) {
+    loop->setLoopAlreadyUnrolled();
+    if (turns > 1) add_batch_loop(*loop, turns);
+    if (turns >= tuning::most_turns) add_batch_loop(*loop, turns / 4);
   }
 }
 

@@ -36,8 +36,8 @@ cache::Key key_of(const backend::Device& device, const codegen::Request& request
                   const cache::Key& digest) {
   // Naming every member stops this from compiling when a fact is added and the key is not told.
   const auto& [aligned, unaliased, group_size, ragged, zero_offset, small_range, small_buffers,
-               plentiful, outgrows_caches, whole_tiles, long_dimensions, small_local_arguments,
-               covers_first_range] = request.facts;
+               plentiful, scarce, outgrows_caches, whole_tiles, long_dimensions,
+               small_local_arguments, covers_first_range] = request.facts;
   return cache::KeyBuilder()
       .text(device.code_identity())
       .value(digest)
@@ -46,8 +46,8 @@ cache::Key key_of(const backend::Device& device, const codegen::Request& request
       .value(unaliased)
       .value(group_size)
       .value(covers_first_range)
-      .value(
-          std::array{ragged, zero_offset, small_range, small_buffers, plentiful, outgrows_caches})
+      .value(std::array{ragged, zero_offset, small_range, small_buffers, plentiful, scarce,
+                        outgrows_caches})
       .value(std::array{whole_tiles, long_dimensions})
       .value(small_local_arguments)
       .value(request.variant.knobs)

@@ -197,7 +197,9 @@ codegen::LaunchFacts Geometry::facts() const {
     if (global[d] % tile == 0) facts.whole_tiles |= 1U << d;
     if (global[d] >= 2 * tile) facts.long_dimensions |= 1U << d;
   }
-  facts.plentiful = global[0] * global[1] * global[2] >= codegen::LaunchFacts::many_work_items;
+  const std::uint64_t work_items = global[0] * global[1] * global[2];
+  facts.plentiful = work_items >= codegen::LaunchFacts::many_work_items;
+  facts.scarce = work_items <= codegen::LaunchFacts::few_work_items;
   return facts;
 }
 
