@@ -1,6 +1,7 @@
 #include "frontend/unit.hpp"
 #include "fuzzer.hpp"
 #include "spirv/demands.hpp"
+#include "spirv/images.hpp"
 #include "spirv/reflect.hpp"
 #include "spirv/variables.hpp"
 #include "spirv_to_llvm/translate.hpp"
@@ -31,7 +32,7 @@ void build(const spirv::Module& module, const spirv::EntryPoint& kernel,
            const spirv::SpecValues& values) {
   spirv::Module part = spirv::spread_volatility(spirv::extract_kernel(module, kernel));
   spirv::check_demands(module, kernel, spirv::find_reach(module, kernel));
-  part = spirv::freeze(part, values);
+  part = spirv::bind_images(spirv::freeze(part, values), {});
   if (!spirv::block_variables(part).empty())
     part = spirv::ProgramVariables(module, values).bind(kernel, part);
   spirv::reflect_kernel(part, part.entry_points().front());

@@ -22,6 +22,13 @@ SPECFOLD_API std::string_view to_string(MemoryKind kind) noexcept;
 
 enum class MemoryAccess : std::uint8_t { read_write, read_only };
 
+/// The distances in bytes from one row to the next, and from one slice to the next. Zero means
+/// that there is no gap.
+struct Pitches {
+  std::size_t row = 0;
+  std::size_t slice = 0;
+};
+
 /// Bytes that another library allocated.
 struct ForeignMemory {
   void* data = nullptr;

@@ -22,13 +22,6 @@ struct QueueOptions {
   unsigned max_threads = 0;
 };
 
-/// The distances in bytes from one row to the next, and from one slice to the next. Zero means
-/// that there is no gap.
-struct Pitches {
-  std::size_t row = 0;
-  std::size_t slice = 0;
-};
-
 /// The shape of a rectangular copy: `depth` slices of `height` rows of `width` bytes.
 struct Box {
   std::size_t width = 0;
@@ -50,16 +43,19 @@ public:
   std::span<std::byte> bytes() const noexcept {
     return {static_cast<std::byte*>(view_.data()), view_.size()};
   }
+  /// Of an image's pixels in `bytes`.
+  Pitches pitches() const noexcept { return box_.to; }
   const Event& ready() const noexcept { return ready_; }
 
 private:
   friend class Queue;
-  Mapping(Memory mapped, Memory view, MapAccess access, Event ready)
-      : mapped_(std::move(mapped)), view_(std::move(view)), access_(access),
+  Mapping(Memory mapped, Memory view, const Box& box, MapAccess access, Event ready)
+      : mapped_(std::move(mapped)), view_(std::move(view)), box_(box), access_(access),
         ready_(std::move(ready)) {}
 
   Memory mapped_;
   Memory view_; ///< The mapped memory itself, if the host reaches it.
+  Box box_;     ///< From the mapped memory to the view.
   MapAccess access_;
   Event ready_;
 };
@@ -115,6 +111,17 @@ public:
     return fill_bytes(to, std::as_bytes(std::span(&pattern, 1)), count, after);
   }
 
+  // Commands on whole images; `Image::part` gives a region. Host bytes have `pitches`.
+  /// The two must have one format and one size, and must not overlap.
+  Event copy_image(const Image& to, const Image& from, After after = {}) const;
+  Event write_image(const Image& to, std::span<const std::byte> from, Pitches pitches = {},
+                    After after = {}) const;
+  Event read_image(std::span<std::byte> to, const Image& from, Pitches pitches = {},
+                   After after = {}) const;
+  Event fill_image(const Image& to, const Color& color, After after = {}) const;
+  /// As `map`. What lies between the rows is left alone.
+  Mapping map_image(const Image& image, MapAccess access, After after = {}) const;
+
   /// Checks `arguments` against the kernel's parameters and copies them before it returns.
   Event submit(const Kernel& kernel, const NdRange& range, std::span<const Value> arguments,
                After after = {}) const;
@@ -152,6 +159,8 @@ public:
 
 private:
   friend detail::Access;
+  /// `box.from` has the pitches of `memory`.
+  Mapping map_box(const Memory& memory, Box box, MapAccess access, After after) const;
 
   std::shared_ptr<runtime::Schedule> impl_;
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "specfold/export.h"
+#include "specfold/image_format.hpp"
 
 #include <array>
 #include <cstddef>
@@ -45,7 +46,9 @@ enum class ParameterKind : std::uint8_t {
   global_pointer,
   constant_pointer,
   local_pointer,
-  unsupported, ///< An image, sampler, pipe or queue; the kernel cannot be built.
+  unsupported, ///< A pipe or a queue, for one; the kernel cannot be built.
+  image,
+  sampler,
 };
 
 SPECFOLD_API std::string_view to_string(ParameterKind kind) noexcept;
@@ -75,10 +78,11 @@ struct Parameter {
   Layout layout; ///< Of the value passed; a pointer is spelled as in "global f32*".
   /// What a pointer points to, when that is a scalar or a vector of it.
   std::optional<ScalarType> element;
-  /// False only where the kernel provably never writes through this pointer.
+  /// False only where the kernel provably never writes through this pointer or to this image.
   bool written = false;
   std::string type_name{}; ///< As in the source: "uint*". Empty when the module does not tell.
   Qualifiers qualifiers{};
+  std::optional<ImageType> image_type{};
 };
 
 struct KernelInfo {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "specfold/image.hpp"
 #include "specfold/memory.hpp"
 #include "specfold/reflection.hpp"
 
@@ -28,8 +29,8 @@ struct Pointer {
 class Value {
 public:
   using List = std::vector<Value>;
-  using Held =
-      std::variant<bool, std::int64_t, std::uint64_t, double, Bytes, Memory, Pointer, Local, List>;
+  using Held = std::variant<bool, std::int64_t, std::uint64_t, double, Bytes, Memory, Pointer,
+                            Local, List, Image, Sampler>;
 
   // NOLINTBEGIN(*-explicit-constructor): arguments are written as plain values.
   template <std::same_as<bool> T> Value(T value) : held_(value) {}
@@ -43,6 +44,8 @@ public:
   Value(Pointer pointer) : held_(pointer) {}
   Value(Local local) : held_(local) {}
   Value(Memory memory) : held_(std::move(memory)) {}
+  Value(Image image) : held_(std::move(image)) {}
+  Value(Sampler sampler) : held_(sampler) {}
   Value(Bytes bytes) : held_(std::move(bytes)) {}
   Value(std::span<const std::byte> bytes) : held_(Bytes(bytes.begin(), bytes.end())) {}
   Value(List leaves) : held_(std::move(leaves)) {}

@@ -30,6 +30,20 @@ struct Loan {
   std::shared_ptr<const void> tether;    ///< Keeps them within the device's reach.
 };
 
+/// Rows of pixels in a device's own memory.
+struct Plane {
+  const void* data = nullptr;
+  ImageFormat format;
+  std::size_t width = 0;
+  std::size_t rows = 0;
+  std::size_t pitch = 0; ///< In bytes.
+};
+
+/// What a kernel passes to `Builtin::filter_texture`.
+struct Texture {
+  std::uint64_t handle = 0;
+};
+
 /// Safe from any thread.
 class Device {
 public:
@@ -52,6 +66,8 @@ public:
   virtual Loan borrow(std::span<const std::byte> /*bytes*/) { return {}; }
   /// Lets kernels reach host memory while the result lives. Only if `uses_host_in_place`.
   virtual std::shared_ptr<const void> pin(std::span<const std::byte>, MemoryAccess) { return {}; }
+  /// Null unless the device has hardware that filters these pixels.
+  virtual std::shared_ptr<const Texture> make_texture(const Plane& /*plane*/) { return nullptr; }
 
   /// The group size for a kernel that cannot tell one from another; it need not divide `range`.
   /// Nothing when the device needs one that does.

@@ -207,6 +207,12 @@ Id FunctionEmitter::emit_builtin(const llvm::CallInst& call, StringRef name) {
   const auto opcode = static_cast<spv::Op>(syntax ? syntax->code : 0);
   if (opcode == OpSpecConstant || opcode == OpSpecConstantComposite)
     return emit_spec_constant(call, opcode);
+  if (opcode == OpConstantSampler && call.arg_size() == 3) {
+    globals_.require(spv::Capability::LiteralSampler);
+    return globals_.declare(
+        opcode, globals_.type(call.getType()),
+        {literal_argument(call, 0), literal_argument(call, 1), literal_argument(call, 2)});
+  }
   const unsigned first = call.hasStructRetAttr() ? 1 : 0;
   llvm::Type* type = first == 1 ? call.getParamStructRetType(0) : call.getType();
   if (!syntax ||

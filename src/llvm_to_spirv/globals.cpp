@@ -93,7 +93,7 @@ Id Globals::new_type(llvm::Type& type) {
   refuse("the type {}", spelling(type));
 }
 
-/// Zero for an unknown one. Most are written only so that a device can refuse them by name.
+/// Zero for an unknown one. Some are written only so that a device can refuse them by name.
 Id Globals::opaque_type(const llvm::TargetExtType& type) {
   const auto with = [&](Capability capability, spv::Op opcode, Words operands = {}) {
     require(capability);
@@ -102,8 +102,16 @@ Id Globals::opaque_type(const llvm::TargetExtType& type) {
   };
   const llvm::StringRef name = type.getName();
   if (name == "spirv.Event") return declare(OpTypeEvent, 0, {});
-  if (name == "spirv.Image" && type.getNumTypeParameters() == 1 && type.getNumIntParameters() == 7)
-    return with(Capability::ImageBasic, OpTypeImage, {this->type(type.getTypeParameter(0))});
+  if ((name == "spirv.Image" || name == "spirv.SampledImage") && type.getNumTypeParameters() == 1 &&
+      type.getNumIntParameters() == 7) {
+    if (type.getIntParameter(0) == word(spv::Dim::Dim1D)) require(Capability::Sampled1D);
+    if (type.getIntParameter(0) == word(spv::Dim::Buffer)) require(Capability::SampledBuffer);
+    if (type.getIntParameter(6) == word(spv::AccessQualifier::ReadWrite))
+      require(Capability::ImageReadWrite);
+    const Id image =
+        with(Capability::ImageBasic, OpTypeImage, {this->type(type.getTypeParameter(0))});
+    return name == "spirv.Image" ? image : declare(OpTypeSampledImage, 0, {image});
+  }
   if (name == "spirv.Pipe" && type.getNumIntParameters() == 1)
     return with(Capability::Pipes, OpTypePipe);
   if (name == "spirv.Sampler") return with(Capability::ImageBasic, OpTypeSampler);

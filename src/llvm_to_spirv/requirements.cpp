@@ -76,7 +76,8 @@ bool require_for(Globals& globals, spv::Op opcode, const llvm::Type* data) {
            within(OpGroupAsyncCopy, OpGroupWaitEvents) ||
            within(OpAtomicFlagTestAndSet, OpAtomicFlagClear) ||
            within(OpVectorExtractDynamic, OpVectorInsertDynamic) ||
-           opcode == OpGenericPtrMemSemantics;
+           opcode == OpGenericPtrMemSemantics || opcode == OpSampledImage ||
+           opcode == OpImageSampleExplicitLod || within(OpImageRead, OpImageQuerySize);
   }
   return true;
 }

@@ -120,8 +120,9 @@ void write_list(const Value& list, const Layout& layout, std::byte* to) {
 
 std::string_view describe(const Value& value) {
   static constexpr std::array<std::string_view, std::variant_size_v<Value::Held>> names{
-      "a bool",    "an integer",   "an integer", "a floating-point number", "bytes", "memory",
-      "a pointer", "local memory", "a list"};
+      "a bool", "an integer", "an integer", "a floating-point number",
+      "bytes",  "memory",     "a pointer",  "local memory",
+      "a list", "an image",   "a sampler"};
   return names[value.held().index()];
 }
 

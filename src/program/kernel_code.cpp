@@ -22,6 +22,7 @@ KernelInfo reflect(const spirv::Module& module, const KernelInfo& declared) {
 spirv::Module freeze_kernel(const KernelSource& source, bool has_variables) {
   spirv::Module frozen = spirv::freeze(source.unit->extracted(source.index).module, source.values);
   if (source.is_for_pieces) frozen = spirv::for_pieces(frozen);
+  frozen = spirv::bind_images(frozen, source.images);
   const spirv::Module& unit = source.unit->code();
   const spirv::EntryPoint& kernel = unit.entry_points()[source.index];
   if (has_variables && !source.options.sets_device_globals)
@@ -49,7 +50,8 @@ KernelCode::KernelCode(const KernelSource& source)
       module(freeze_kernel(source, has_variables)),
       digest(cache::hash(std::as_bytes(module.words()))),
       info(reflect(module, source.unit->kernels[source.index])),
-      traits(spirv::kernel_traits(module, module.entry_points().front())) {
+      traits(spirv::kernel_traits(module, module.entry_points().front())),
+      bindings(spirv::find_image_bindings(module)) {
   check_parameters(info);
 }
 

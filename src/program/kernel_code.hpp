@@ -2,6 +2,7 @@
 
 #include "cache/key.hpp"
 #include "program/program.hpp"
+#include "spirv/images.hpp"
 #include "spirv/reflect.hpp"
 
 namespace specfold::program {
@@ -15,6 +16,7 @@ struct KernelSource {
   /// The launch that initializes the variables. Any other launch of an initializer does nothing.
   bool initializes = false;
   bool is_for_pieces = false; ///< See spirv/pieces.hpp.
+  spirv::ImageFacts images{};
 };
 
 /// One kernel's part of its unit, with the constants frozen.
@@ -27,6 +29,7 @@ struct KernelCode {
   cache::Key digest; ///< Of `module`, which holds only the values that the kernel reads.
   KernelInfo info;   ///< Its sizes may differ from the unit's, which go by the defaults.
   spirv::KernelTraits traits;
+  spirv::ImageBindings bindings;
 };
 
 } // namespace specfold::program

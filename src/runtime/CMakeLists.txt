@@ -4,6 +4,7 @@ specfold_layer(runtime
   commands/in_flight.cpp commands/lane.cpp commands/lifetime.cpp commands/out_of_order.cpp
   commands/queue.cpp
   commands/schedule.cpp commands/transfer.cpp commands/waiting.cpp commands/workers.cpp
+  images/color.cpp images/commands.cpp images/image.cpp launch/images.cpp
   launch/arguments.cpp launch/code_cache.cpp launch/fold_parameters.cpp launch/geometry.cpp
   launch/bundle.cpp launch/kernel.cpp launch/limits.cpp launch/pieces.cpp launch/submit.cpp
   launch/variables.cpp

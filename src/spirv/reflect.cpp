@@ -1,6 +1,7 @@
 #include "spirv/reflect.hpp"
 
 #include "spirv/grammar.hpp"
+#include "spirv/images.hpp"
 #include "spirv/limits.hpp"
 #include "spirv/pointers.hpp"
 #include "spirv/types.hpp"
@@ -53,6 +54,13 @@ std::optional<ScalarType> element_of(const Module& module, const Instruction& po
 Parameter reflect_parameter(const Module& module, Types& types, const Instruction& parameter) {
   try {
     const Instruction* type = &module.definition(parameter.type);
+    if (type->opcode == OpTypeSampler)
+      return {.kind = ParameterKind::sampler, .layout = {"sampler", 8, 8, {{ScalarType::i64}}}};
+    if (const std::optional<ImageType> image = image_type(*type))
+      return {.kind = ParameterKind::image,
+              .layout = {std::string(to_string(*image)), 8, 8, {{ScalarType::pointer}}},
+              .written = is_writable_image(*type),
+              .image_type = image};
     if (type->opcode == OpTypePointer && is_by_value(module, parameter.result))
       type = &module.definition(type->operand(1));
     Parameter reflected{.kind = kind_of(*type), .layout = types.layout(type->result)};
@@ -118,7 +126,7 @@ KernelInfo reflect_signature(const Module& module, Types& types, const EntryPoin
 void clear_unwritten(const Module& module, const Reach& reach, KernelInfo& info) {
   const PointerUse use = find_pointer_use(module, reach);
   for (std::size_t index = 0; Parameter& parameter : info.parameters)
-    if (!use.written[index++]) parameter.written = false;
+    if (!use.written[index++] && parameter.kind != ParameterKind::image) parameter.written = false;
 }
 
 bool mentions(std::string_view name, std::initializer_list<std::string_view> words) {

@@ -42,6 +42,7 @@ constexpr auto descriptions = std::to_array<Description>({
     {"sub_group_inclusive_scan", Effect::exchange},
     {"sub_group_exclusive_scan", Effect::exchange},
     {"points_into", Effect::none},
+    {"filter_texture", Effect::none},
     {"printf", Effect::output},
     {"assertion_failed", Effect::output},
     {"math", Effect::none},

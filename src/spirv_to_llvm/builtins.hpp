@@ -74,6 +74,11 @@ enum class Builtin : std::uint8_t {
   /// i1 (generic pointer, i32 space), where the space is a constant `AddressSpace`.
   points_into,
 
+  /// <4 x float> (i64 texture, float x, float y): the channels in the order of their addresses,
+  /// filtered linearly, with coordinates in pixels that are clamped to the edges. Only for devices
+  /// that make textures.
+  filter_texture,
+
   /// i32 (constant pointer, ...): C's printf, with arguments promoted as C does and no vectors.
   printf,
   /// void (expression, file, i32 line, function), the three as generic pointers to C strings.

@@ -19,6 +19,7 @@ Outcome translate_conversion(const Operation& op);
 Outcome translate_composite(const Operation& op);
 Outcome translate_address(const Operation& op);
 Outcome translate_memory(const Operation& op);
+Outcome translate_image(const Operation& op);
 Outcome translate_synchronization(const Operation& op);
 Outcome translate_collective(const Operation& op);
 Outcome translate_sub_group(const Operation& op);
@@ -47,6 +48,10 @@ Value* inline_function(Reader& reader, const spirv::Function& function, Values a
 Value* translate_call(const Operation& op);
 bool has_attribute(const spirv::Module& module, Id parameter,
                    spv::FunctionParameterAttribute attribute);
+
+// images/instructions.cpp
+/// Replaces the kernel's arguments for images and samplers with the values that stand for them.
+void receive_images(Reader& reader, llvm::MutableArrayRef<Value*> arguments);
 
 // local_variables.cpp
 /// Has the group give its local variables the initial values that the module asks for, if any.

@@ -34,7 +34,7 @@ Value* translate_any(const Operation& op) {
   default: break;
   }
   for (const auto family : {translate_memory, translate_pure, translate_synchronization,
-                            translate_collective, translate_sub_group})
+                            translate_collective, translate_sub_group, translate_image})
     if (const Outcome outcome = family(op)) return *outcome;
   refuse(op.opcode);
 }

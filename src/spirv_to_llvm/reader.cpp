@@ -31,6 +31,7 @@ llvm::APInt scalar_bits(const Instruction& constant, unsigned width) {
 
 Reader::Reader(const spirv::Module& module, llvm::Module& target)
     : module(module), target(target), types(module, target),
+      bindings(spirv::find_image_bindings(module)),
       builder(target.getContext(), llvm::ConstantFolder(),
               llvm::IRBuilderCallbackInserter([this](llvm::Instruction*) { ++steps_; })),
       values_(module.bound()) {}
@@ -102,6 +103,10 @@ Value* Reader::create_global(const Instruction& definition) {
   }
   case OpConstantComposite:
   case OpSpecConstantComposite: return create_composite(definition, type);
+  case OpConstantSampler:
+    if (module.definition(definition.type).opcode != OpTypeSampler)
+      fail(errc::build, "constant %{} is not of a sampler's type", definition.result);
+    return builder.getInt64(spirv::sampler_bits(spirv::constant_sampler(definition)));
   case OpSpecConstantOp: return create_expression(definition);
   case OpVariable:
     if (&definition <= &module.globals().back()) return create_variable(definition);

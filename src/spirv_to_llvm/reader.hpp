@@ -1,5 +1,6 @@
 #pragma once
 
+#include "spirv/images.hpp"
 #include "spirv/module.hpp"
 #include "spirv_to_llvm/builtins.hpp"
 #include "spirv_to_llvm/types.hpp"
@@ -29,6 +30,7 @@ public:
   const spirv::Module& module;
   llvm::Module& target;
   Types types;
+  const spirv::ImageBindings bindings;
   llvm::IRBuilder<llvm::ConstantFolder, llvm::IRBuilderCallbackInserter> builder;
 
   /// Whether a multiplication and an addition may be fused where no decoration decides it.
@@ -39,6 +41,8 @@ public:
   Value* exchange_slots = nullptr;
   /// The private variable behind C's `rand`; null until that is called.
   Value* random_state = nullptr;
+  /// The linear value of each sRGB byte; null until an image needs them.
+  Value* srgb_table = nullptr;
   /// The arguments that tell a piece of its whole range, if the kernel has `piece_parameters`.
   llvm::SmallDenseMap<spv::BuiltIn, Value*> whole_range;
   /// The functions that are being inlined, outermost first.

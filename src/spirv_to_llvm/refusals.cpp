@@ -14,8 +14,7 @@ struct Feature {
 
 // The first match counts.
 constexpr auto refused_features = std::to_array<Feature>({
-    {"Image", "images"},
-    {"Sampler", "samplers"},
+    {"Image", "an extension of images"},
     {"Pipe", "pipes"},
     {"ReserveId", "pipes"},
     {"Enqueue", "device-side enqueue"},

@@ -35,6 +35,8 @@ llvm::Function* declare_kernel(Reader& reader, const spirv::Function& source) {
       fail(errc::build, "parameter {} is void or too large", types.size());
     types.push_back(type->isAggregateType() ? reader.builder.getPtrTy() : type);
   }
+  for (const spirv::BoundImage& image : reader.bindings.images)
+    types[image.parameter] = reader.builder.getPtrTy(global_space);
   auto* kernel = llvm::Function::Create(
       llvm::FunctionType::get(reader.builder.getVoidTy(), types, /*isVarArg=*/false),
       llvm::Function::ExternalLinkage, "kernel", reader.target);
@@ -114,6 +116,7 @@ Translation translate(const spirv::Module& module, llvm::LLVMContext& context) {
   llvm::SmallVector<Value*> arguments;
   for (const auto& [parameter, argument] : llvm::zip_equal(source.parameters, kernel.args()))
     arguments.push_back(receive(reader, parameter, argument));
+  receive_images(reader, arguments);
   find_whole_range(reader, source, kernel);
   initialize_local_variables(reader);
   inline_function(reader, source, arguments);

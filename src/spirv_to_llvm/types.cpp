@@ -1,5 +1,6 @@
 #include "spirv_to_llvm/types.hpp"
 
+#include "spirv/images.hpp"
 #include "spirv/limits.hpp"
 #include "spirv/types.hpp"
 #include "spirv_to_llvm/builtins.hpp"
@@ -82,6 +83,12 @@ llvm::Type* Types::create(const spirv::Instruction& type) {
   case OpTypePointer:
     return llvm::PointerType::get(context,
                                   address_space(static_cast<spv::StorageClass>(type.operand(0))));
+  // See images/instructions.cpp.
+  case OpTypeImage:
+    if (!spirv::image_type(type)) refuse("an image that has several samples or is a shader's");
+    [[fallthrough]];
+  case OpTypeSampler:
+  case OpTypeSampledImage: return llvm::Type::getInt64Ty(context);
   // Copies finish before they return, so an event carries nothing.
   case OpTypeEvent: return llvm::PointerType::get(context, private_space);
   case OpTypeOpaque:

@@ -1,1 +1,2 @@
-specfold_layer(support error.cpp files.cpp fork.cpp isolation.cpp reflection.cpp stage_log.cpp threads.cpp)
+specfold_layer(support
+  error.cpp files.cpp fork.cpp isolation.cpp pixels.cpp reflection.cpp stage_log.cpp threads.cpp)

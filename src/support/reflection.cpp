@@ -24,9 +24,9 @@ std::string_view to_string(AccessQualifier qualifier) noexcept {
 }
 
 std::string_view to_string(ParameterKind kind) noexcept {
-  static constexpr auto names =
-      std::to_array<std::string_view>({"scalar", "vector", "struct", "global_pointer",
-                                       "constant_pointer", "local_pointer", "unsupported"});
+  static constexpr auto names = std::to_array<std::string_view>(
+      {"scalar", "vector", "struct", "global_pointer", "constant_pointer", "local_pointer",
+       "unsupported", "image", "sampler"});
   return names[static_cast<std::size_t>(kind)];
 }
 

@@ -1,6 +1,7 @@
 #include "backends/cuda/executable.hpp"
 #include "backends/cuda/foreign.hpp"
 #include "backends/cuda/queue.hpp"
+#include "backends/cuda/texture.hpp"
 #include "backends/cuda/tuning.hpp"
 #include "codegen/nvptx/variants.hpp"
 #include "support/fail.hpp"
@@ -42,7 +43,10 @@ DeviceAbilities describe_abilities(int device) {
                                 attribute(device, DeviceAttribute::keeps_host_addresses) != 0,
           .max_pointer_alignment = codegen::LaunchFacts::pointer_alignment,
           .dlpack_device_type = dlpack_cuda,
-          .has_non_uniform_groups = true};
+          .has_non_uniform_groups = true,
+          .has_images = true,
+          .image_alignment = attribute(device, DeviceAttribute::texture_alignment),
+          .image_row_alignment = attribute(device, DeviceAttribute::texture_pitch_alignment)};
 }
 
 DeviceInfo describe_gpu(int device, unsigned ordinal) {
@@ -111,6 +115,10 @@ public:
 
   std::shared_ptr<const void> pin(std::span<const std::byte> bytes, MemoryAccess access) override {
     return register_host(gpu_.context, bytes, access);
+  }
+
+  std::shared_ptr<const Texture> make_texture(const Plane& plane) override {
+    return create_texture(*this, gpu_.context, plane);
   }
 
   std::optional<unsigned> preferred_group_multiple() const override {

@@ -26,9 +26,11 @@ enum class DeviceAttribute : int {
   max_block_y = 3,
   max_block_z = 4,
   clock_khz = 13,
+  texture_alignment = 14,
   multiprocessors = 16,
   ecc_enabled = 32,
   level_2_cache_bytes = 38,
+  texture_pitch_alignment = 51,
   capability_major = 75,
   capability_minor = 76,
   managed_memory = 83,
@@ -105,6 +107,38 @@ struct Rectangle {
   std::size_t height = 0;
 };
 
+enum class ArrayFormat : int {
+  uint8 = 0x01,
+  uint16 = 0x02,
+  int8 = 0x08,
+  int16 = 0x09,
+  float16 = 0x10,
+  float32 = 0x20,
+};
+
+/// `CUDA_RESOURCE_DESC`, as `CU_RESOURCE_TYPE_PITCH2D`.
+struct PitchedResource {
+  int type = 3;
+  const void* address = nullptr;
+  ArrayFormat format{};
+  unsigned channels = 0;
+  std::size_t width = 0;
+  std::size_t height = 0;
+  std::size_t pitch = 0;
+  std::array<int, 24> unused{};
+};
+static_assert(sizeof(PitchedResource) == 144);
+
+/// `CUDA_TEXTURE_DESC`. Without flags, coordinates count pixels and integers are normalized.
+struct TextureModes {
+  static constexpr int clamp = 1, linear = 1;
+
+  std::array<int, 3> addressing{clamp, clamp, clamp};
+  int filter = linear;
+  std::array<int, 22> unused{};
+};
+static_assert(sizeof(TextureModes) == 104);
+
 // Name, suffix of the symbol, parameters. A `CUdeviceptr` is passed exactly as a pointer is.
 #define SPECFOLD_CUDA_FUNCTIONS(X)                                                                 \
   X(cuInit, "", unsigned)                                                                          \
@@ -134,6 +168,9 @@ struct Rectangle {
   X(cuMemsetD8Async, "", void*, std::uint8_t, std::size_t, CUstream)                               \
   X(cuMemsetD16Async, "", void*, std::uint16_t, std::size_t, CUstream)                             \
   X(cuMemsetD32Async, "", void*, std::uint32_t, std::size_t, CUstream)                             \
+  X(cuTexObjectCreate, "", std::uint64_t*, const PitchedResource*, const TextureModes*,            \
+    const void*)                                                                                   \
+  X(cuTexObjectDestroy, "", std::uint64_t)                                                         \
   X(cuStreamCreate, "", CUstream*, unsigned)                                                       \
   X(cuStreamDestroy, "_v2", CUstream)                                                              \
   X(cuStreamGetCtx, "", CUstream, CUcontext*)                                                      \

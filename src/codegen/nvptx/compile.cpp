@@ -151,6 +151,7 @@ private:
     lower_synchronization(kernel);
     shape_.prints = lower_printf(kernel);
     shape_.asserts = lower_assertions(kernel);
+    lower_textures(kernel);
     lower_maths(kernel, target_);
     passes_.run(module_, "always-inline");
     llvm_host::dump(log_, "lower-builtins", module_);

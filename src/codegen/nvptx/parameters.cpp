@@ -68,7 +68,8 @@ llvm::Value* receive_local(Builder& builder, llvm::Argument& offset) {
 void describe_buffers(llvm::Function& kernel, const Request& request, bool is_exposed) {
   for (auto [index, parameter] : llvm::enumerate(request.info.parameters)) {
     if (index >= 64 || (parameter.kind != ParameterKind::global_pointer &&
-                        parameter.kind != ParameterKind::constant_pointer))
+                        parameter.kind != ParameterKind::constant_pointer &&
+                        parameter.kind != ParameterKind::image))
       continue;
     llvm::Argument& argument = *kernel.getArg(index);
     if ((request.facts.aligned_pointers >> index & 1) != 0)
@@ -104,8 +105,10 @@ llvm::SmallVector<llvm::Align> alignment_limits(const Request& request) {
             : llvm::Align(is_struct
                               ? 1
                               : std::min(checked.declared[index], LaunchFacts::pointer_alignment));
-    least = std::min(least, limit);
-    limits.push_back(is_struct ? unlimited : limit);
+    // The launch checks that pixels are aligned, and no other pointer comes from an image.
+    const bool is_image = parameter.kind == ParameterKind::image;
+    if (!is_image) least = std::min(least, limit);
+    limits.push_back(is_struct || is_image ? unlimited : limit);
   }
   limits.push_back(least);
   return limits;

@@ -78,6 +78,10 @@ void settle_arithmetic(llvm::Function& kernel);
 /// makes needless. No simplification may follow.
 void leave_to_hardware(llvm::Function& kernel);
 
+// textures.cpp
+
+void lower_textures(llvm::Function& kernel);
+
 // maths.cpp
 
 void lower_maths(llvm::Function& kernel, const Target& target);

@@ -32,6 +32,7 @@ constexpr auto driver_arguments = std::to_array<std::string_view>({
 
 constexpr auto dialect_arguments = std::to_array<std::string_view>({
     "-D__OPENCL_VERSION__=300",
+    "-D__IMAGE_SUPPORT__=1",
     "-DCL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE=1073741824",
     // Clang offers these only from OpenCL C 2.0, but the devices have them in every version.
     "-Dcl_intel_required_subgroup_size",
@@ -51,18 +52,12 @@ constexpr auto dialect_arguments = std::to_array<std::string_view>({
     "-Wno-error=return-mismatch",
 });
 
-/// Clang claims every extension for SPIR. Only the macros go: the types of images and pipes stay,
+/// Clang claims every extension for SPIR. Only the macros go: the types of pipes stay,
 /// so that a kernel that has them is refused alone, and so do blocks.
 constexpr auto absent_features = std::to_array<std::string_view>({
-    "__IMAGE_SUPPORT__",
-    "__opencl_c_images",
-    "__opencl_c_read_write_images",
-    "__opencl_c_3d_image_writes",
     "__opencl_c_ext_image_raw10_raw12",
     "__opencl_c_ext_image_unorm_int_2_101010",
     "__opencl_c_ext_image_unsigned_10x6_12x4_14x2",
-    "cl_khr_3d_image_writes",
-    "cl_khr_depth_images",
     "cl_khr_gl_msaa_sharing",
     "cl_khr_mipmap_image",
     "cl_khr_mipmap_image_writes",

@@ -45,10 +45,14 @@ private:
   llvm::CallInst& call_;
 };
 
+/// What clang calls to make a sampler from a constant.
+inline constexpr llvm::StringLiteral sampler_initializer = "__translate_sampler_initializer";
+
 // Each gives the call's replacement, or null for a function of another family.
 Value* lower_work_item(Call& call);
 Value* lower_synchronization(Call& call);
 Value* lower_collective(Call& call);
+Value* lower_image(Call& call);
 Value* lower_numerical(Call& call);
 
 } // namespace specfold::llvm_to_spirv::opencl

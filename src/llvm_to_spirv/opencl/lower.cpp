@@ -29,7 +29,7 @@ StringRef take_element(StringRef& parameters) {
 
 Value* lower(Call& call) {
   for (const auto family :
-       {lower_work_item, lower_synchronization, lower_collective, lower_numerical})
+       {lower_work_item, lower_synchronization, lower_collective, lower_image, lower_numerical})
     if (Value* replacement = family(call)) {
       call.require(call.type->isVoidTy() || replacement->getType() == call.type);
       return replacement;
@@ -41,7 +41,8 @@ bool may_be_builtin(const llvm::Function& function) {
   const StringRef symbol = function.getName();
   const MangledName mangled(symbol);
   return function.isDeclaration() && !mangled.name.starts_with("__spirv_") &&
-         (!mangled.parameters.empty() || symbol == "printf" || symbol.starts_with("__to_"));
+         (!mangled.parameters.empty() || symbol == "printf" || symbol == sampler_initializer ||
+          symbol.starts_with("__to_"));
 }
 
 } // namespace

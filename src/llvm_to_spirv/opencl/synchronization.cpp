@@ -33,7 +33,8 @@ Value* order_at(Call& call, unsigned index) {
                  SequentiallyConsistent);
 }
 
-/// The first argument's fence flags with `order`. There is no image memory to order.
+/// The first argument's fence flags with `order`. An image lies in global memory, but only a
+/// barrier, which orders everything, shows one work-item another's pixels.
 Value* fenced(Call& call, Value* order) {
   llvm::IRBuilder<>& b = call.builder;
   return b.CreateOr(b.CreateShl(b.CreateAnd(call.argument(0, b.getInt32Ty()), 3), 8), order);

@@ -13,10 +13,9 @@ std::size_t reach(std::size_t count, std::size_t pitch, std::size_t rest) {
   return overflows ? SIZE_MAX : bytes;
 }
 
-/// Fills in the pitches that were left out, and returns how far the box reaches.
+/// As `measure`, with checks.
 std::size_t fit(const Box& box, Pitches& pitches, std::size_t available, std::string_view side) {
-  if (pitches.row == 0) pitches.row = box.width;
-  if (pitches.slice == 0) pitches.slice = reach(box.height, pitches.row, 0);
+  const std::size_t bytes = measure(box, pitches);
   const std::size_t slice = reach(box.height - 1, pitches.row, box.width);
   if (pitches.row < box.width)
     fail(errc::invalid, "copy: the {}'s row pitch of {} is less than the width of {}", side,
@@ -24,7 +23,6 @@ std::size_t fit(const Box& box, Pitches& pitches, std::size_t available, std::st
   if (pitches.slice < slice)
     fail(errc::invalid, "copy: the {}'s slice pitch of {} is less than a slice's {} bytes", side,
          pitches.slice, slice);
-  const std::size_t bytes = reach(box.depth - 1, pitches.slice, slice);
   if (bytes > available)
     fail(errc::invalid, "copy: the box runs past the end of the {}'s {} bytes", side, available);
   return bytes;
@@ -56,6 +54,12 @@ void join_touching_rows(Box& box) {
 }
 
 } // namespace
+
+std::size_t measure(const Box& box, Pitches& pitches) {
+  if (pitches.row == 0) pitches.row = box.width;
+  if (pitches.slice == 0) pitches.slice = reach(box.height, pitches.row, 0);
+  return reach(box.depth - 1, pitches.slice, reach(box.height - 1, pitches.row, box.width));
+}
 
 std::optional<backend::Copy> plan_copy(std::span<std::byte> to, std::span<const std::byte> from,
                                        Box box) {

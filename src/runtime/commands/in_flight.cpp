@@ -70,6 +70,9 @@ void InFlight::record(const CommandPtr& command, Uses uses) {
       if (const auto* memory = std::get_if<Memory>(&leaf.held())) {
         hold(Access::impl(*memory));
         weight_since_trim_ += memory->size();
+      } else if (const auto* image = std::get_if<Image>(&leaf.held())) {
+        hold(Access::impl(*image));
+        weight_since_trim_ += image->memory().size();
       }
     });
   }

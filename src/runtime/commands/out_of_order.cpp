@@ -13,7 +13,8 @@ std::vector<Value> memory_among(std::span<const Value> values) {
   std::vector<Value> memory;
   for (const Value& value : values) {
     program::for_each_leaf(value, [&](const Value& leaf) {
-      if (std::holds_alternative<Memory>(leaf.held())) memory.push_back(leaf);
+      if (std::holds_alternative<Memory>(leaf.held()) || std::holds_alternative<Image>(leaf.held()))
+        memory.push_back(leaf);
     });
   }
   return memory;

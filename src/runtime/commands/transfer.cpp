@@ -55,10 +55,9 @@ Event enqueue_copy(Schedule& schedule, std::span<std::byte> to, std::span<const 
 }
 
 /// Memory that the device copies to quickly, if it has any.
-Memory staging_for(const Memory& memory) {
+Memory staging_for(const Memory& memory, std::size_t bytes) {
   const Device& home = memory.device();
-  return {home.info().abilities.has_host_memory ? home : Device("cpu"), memory.size(),
-          MemoryKind::host};
+  return {home.info().abilities.has_host_memory ? home : Device("cpu"), bytes, MemoryKind::host};
 }
 
 } // namespace
@@ -105,13 +104,20 @@ Event Queue::fill_bytes(const Memory& to, std::span<const std::byte> pattern, st
 }
 
 Mapping Queue::map(const Memory& memory, MapAccess access, After after) const {
+  return map_box(memory, {.width = memory.size()}, access, after);
+}
+
+Mapping Queue::map_box(const Memory& memory, Box box, MapAccess access, After after) const {
   if (access != MapAccess::read) check_writable("map", memory);
-  if (host_reaches(memory)) return {memory, memory, access, impl_->enqueue({}, after, {})};
+  if (host_reaches(memory)) {
+    box.to = box.from;
+    return {memory, memory, box, access, impl_->enqueue({}, after, {})};
+  }
   if (memory.device() != device()) fail_to_reach("map", device(), memory);
-  const Memory view = staging_for(memory);
-  return {memory, view, access,
+  const Memory view = staging_for(memory, runtime::measure(box, box.to));
+  return {memory, view, box, access,
           access == MapAccess::overwrite ? impl_->enqueue({}, after, {})
-                                         : copy(view, memory, after)};
+                                         : copy_box(view, memory, box, after)};
 }
 
 Event Queue::unmap(const Mapping& mapping, After after) const {
@@ -119,7 +125,9 @@ Event Queue::unmap(const Mapping& mapping, After after) const {
   causes.push_back(mapping.ready_);
   if (mapping.access_ == MapAccess::read || mapping.view_.data() == mapping.mapped_.data())
     return impl_->enqueue({}, causes, {});
-  return copy(mapping.mapped_, mapping.view_, causes);
+  Box back = mapping.box_;
+  std::swap(back.to, back.from);
+  return copy_box(mapping.mapped_, mapping.view_, back, causes);
 }
 
 } // namespace specfold

@@ -1,6 +1,7 @@
 #include "runtime/launch/arguments.hpp"
 
 #include "program/convert.hpp"
+#include "runtime/launch/images.hpp"
 #include "runtime/memory/allocation.hpp"
 #include "spirv/pieces.hpp"
 #include "support/arithmetic.hpp"
@@ -35,6 +36,10 @@ public:
     case ParameterKind::global_pointer:
     case ParameterKind::constant_pointer: store(pointer(parameter, index, value), slot); break;
     case ParameterKind::local_pointer: store(local_offset(value), slot); break;
+    case ParameterKind::image:
+      store(pointer(parameter, index, checked_image(parameter, value, device_).memory()), slot);
+      break;
+    case ParameterKind::sampler: check_sampler(value); break;
     default:
       program::write_value(value, parameter.layout, slot);
       if (parameter.kind != ParameterKind::structure) break;
@@ -188,7 +193,7 @@ PackedArguments pack_arguments(SpecializedKernel& code, std::span<const Value> a
   if (given != code.info().parameters.size()) fail_on_count(code.info(), given);
   Packer packer(code.device(), kernel);
   if (kernel.has_variables)
-    packer.pack(parameters.back(), arguments.size(), code.variables(),
+    packer.pack(parameters.back(), parameters.size() - 1, code.variables(),
                 block + kernel.block.offsets.back());
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const Parameter& parameter = parameters[i];
@@ -200,6 +205,7 @@ PackedArguments pack_arguments(SpecializedKernel& code, std::span<const Value> a
            parameter.layout.spelling, error.what());
     }
   }
+  if (code.takes_images()) describe_images(kernel, arguments, block);
   return packer.finish();
 }
 

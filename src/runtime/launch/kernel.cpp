@@ -38,7 +38,10 @@ FrozenKernel::FrozenKernel(const program::KernelSource& source)
 
 SpecializedKernel::SpecializedKernel(Device device, program::KernelSource source,
                                      std::shared_ptr<VariableStore> variables)
-    : device_(std::move(device)), source_(std::move(source)), variables_(std::move(variables)) {}
+    : device_(std::move(device)), source_(std::move(source)), variables_(std::move(variables)),
+      takes_images_(std::ranges::any_of(info().parameters, [](const Parameter& parameter) {
+        return parameter.kind == ParameterKind::image || parameter.kind == ParameterKind::sampler;
+      })) {}
 
 const FrozenKernel& SpecializedKernel::frozen() {
   if (is_frozen_.load(std::memory_order_acquire)) return *frozen_;
@@ -78,6 +81,18 @@ std::shared_ptr<SpecializedKernel> SpecializedKernel::for_pieces() {
   return for_pieces_ = std::make_shared<SpecializedKernel>(device_, std::move(source), variables_);
 }
 
+SpecializedKernel& SpecializedKernel::for_images(spirv::ImageFacts facts) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = for_images_.try_emplace(std::move(facts)).first;
+  if (!found->second) {
+    program::KernelSource source = source_;
+    source.images = found->first;
+    found->second = std::make_unique<SpecializedKernel>(device_, std::move(source), variables_);
+  }
+  latest_for_images_.store(found->second.get(), std::memory_order_release);
+  return *found->second;
+}
+
 Contest& SpecializedKernel::contest(const codegen::LaunchFacts& facts, const std::byte* block) {
   const FrozenKernel& kernel = frozen();
   const Specialization* latest = latest_.load(std::memory_order_acquire);
@@ -94,6 +109,8 @@ Contest& SpecializedKernel::contest(const codegen::LaunchFacts& facts, const std
 }
 
 Contest& SpecializedKernel::latest_contest() {
+  if (SpecializedKernel* latest = latest_for_images_.load(std::memory_order_acquire))
+    return latest->latest_contest();
   const Specialization* latest = latest_.load(std::memory_order_acquire);
   return *(latest != nullptr ? *latest : obtain({})).contest;
 }

@@ -7,6 +7,7 @@
 #include "spirv/alignment.hpp"
 
 #include <list>
+#include <map>
 
 namespace specfold::runtime {
 
@@ -35,6 +36,11 @@ public:
   bool is_for_pieces() const { return source_.is_for_pieces; }
   /// The same kernel, with the same variables, as spirv/pieces.hpp describes it.
   std::shared_ptr<SpecializedKernel> for_pieces();
+  /// Whether it has a parameter for an image or a sampler. Then only what `for_images` gives is
+  /// run.
+  bool takes_images() const { return takes_images_; }
+  /// The same kernel, with the same variables, for these facts. It lives as long as this object.
+  SpecializedKernel& for_images(spirv::ImageFacts facts);
 
   /// Code that serves a launch with these facts and arguments. It lives as long as this object.
   Contest& contest(const codegen::LaunchFacts& facts, const std::byte* block);
@@ -57,11 +63,14 @@ private:
   const Device device_;
   const program::KernelSource source_;
   const std::shared_ptr<VariableStore> variables_;
+  const bool takes_images_;
 
   ForkSafeMutex mutex_;
   std::optional<FrozenKernel> frozen_;
   std::optional<KernelLimits> limits_;
   std::shared_ptr<SpecializedKernel> for_pieces_;
+  std::map<spirv::ImageFacts, std::unique_ptr<SpecializedKernel>> for_images_;
+  std::atomic<SpecializedKernel*> latest_for_images_;
   std::list<Specialization> specializations_;
   // What a warm launch reads, without the lock.
   std::atomic<bool> is_frozen_;

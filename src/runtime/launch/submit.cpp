@@ -3,6 +3,7 @@
 #include "runtime/commands/schedule.hpp"
 #include "runtime/launch/arguments.hpp"
 #include "runtime/launch/geometry.hpp"
+#include "runtime/launch/images.hpp"
 #include "runtime/launch/pieces.hpp"
 #include "support/fail.hpp"
 #include "support/small_bytes.hpp"
@@ -26,7 +27,9 @@ auto with_launch(const Device& device, const Kernel& kernel, const NdRange& rang
                  std::span<const Value> arguments, const Use& use) {
   const backend::Device& target = backend_of(device);
   const DeviceInfo& limits = target.info();
-  runtime::SpecializedKernel& code = *Access::impl(kernel);
+  runtime::SpecializedKernel& given = *Access::impl(kernel);
+  runtime::SpecializedKernel& code =
+      given.takes_images() ? runtime::kernel_for_images(given, arguments) : given;
   if (code.device() != device)
     fail(errc::invalid, "kernel '{}' was built for {}, but the queue is on {}", code.info().name,
          code.device().info().id, limits.id);

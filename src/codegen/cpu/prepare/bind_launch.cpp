@@ -58,7 +58,8 @@ void add_extra_arguments(Kernel& kernel) {
       builder.CreateMemCpy(copy, alignment, &argument, alignment, parameter.layout.size);
       value = copy;
     } else if (parameter.kind == ParameterKind::global_pointer ||
-               parameter.kind == ParameterKind::constant_pointer) {
+               parameter.kind == ParameterKind::constant_pointer ||
+               parameter.kind == ParameterKind::image) {
       if (!is_exposed) describe_buffer(kernel.request, argument);
     }
     old.replaceAllUsesWith(value);
