@@ -83,6 +83,14 @@ struct Sampler {
   auto operator<=>(const Sampler&) const = default;
 };
 
+constexpr bool is_array(ImageType type) {
+  return type == ImageType::image1d_array || type == ImageType::image2d_array;
+}
+
+constexpr bool is_srgb(ChannelOrder order) {
+  return order == ChannelOrder::srgba || order == ChannelOrder::sbgra;
+}
+
 // Each gives the enumerator's name, or "unknown".
 SPECFOLD_API std::string_view to_string(ImageType type) noexcept;
 SPECFOLD_API std::string_view to_string(ChannelOrder order) noexcept;

@@ -90,7 +90,7 @@ PixelLayout::PixelLayout(ImageFormat format) {
   bits = type.bits;
   kind = type.kind;
   is_signed = type.is_signed;
-  is_srgb = order.takes == Takes::unorm8;
+  is_srgb = specfold::is_srgb(format.order);
 }
 
 unsigned PixelLayout::channel_of(unsigned component) const {

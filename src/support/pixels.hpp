@@ -30,10 +30,6 @@ struct PixelLayout {
 
 inline constexpr unsigned alpha_component = 3;
 
-inline bool is_array(ImageType type) {
-  return type == ImageType::image1d_array || type == ImageType::image2d_array;
-}
-
 /// Both take and give numbers from 0 to 1.
 double srgb_to_linear(double encoded);
 double linear_to_srgb(double linear);

@@ -2,6 +2,7 @@
 add_library(specfold_opencl MODULE
   absent.cpp arguments.cpp binary.cpp buffer.cpp build.cpp command.cpp context.cpp device.cpp
   device_info.cpp error.cpp event.cpp extensions.cpp icd.cpp kernel.cpp kernel_info.cpp launch.cpp
+  image.cpp image_transfer.cpp sampler.cpp
   mapping.cpp object.cpp options.cpp partition.cpp platform.cpp program.cpp queue.cpp svm.cpp
   transfer.cpp
   usm.cpp variables.cpp)

@@ -23,38 +23,12 @@ Result CL_API_CALL absent_call(Parameters... arguments) noexcept {
   }
 }
 
-void get_image_formats(Context& /*context*/, cl_mem_flags /*flags*/, cl_mem_object_type /*type*/,
-                       cl_uint room, cl_image_format* formats, cl_uint* count) {
-  require(formats == nullptr || room != 0, CL_INVALID_VALUE, "`num_entries` is zero");
-  if (count != nullptr) *count = 0;
-}
-
 } // namespace
 
 #define ABSENT(entry_point, feature, code)                                                         \
   table.entry_point = absent_call<#entry_point, feature, code>
 
 void serve_absent_features(cl_icd_dispatch& table) {
-  SERVE(clGetSupportedImageFormats, get_image_formats);
-  ABSENT(clCreateImage, "images", CL_INVALID_OPERATION);
-  ABSENT(clCreateImage2D, "images", CL_INVALID_OPERATION);
-  ABSENT(clCreateImage3D, "images", CL_INVALID_OPERATION);
-  ABSENT(clCreateImageWithProperties, "images", CL_INVALID_OPERATION);
-  ABSENT(clEnqueueReadImage, "images", CL_INVALID_OPERATION);
-  ABSENT(clEnqueueWriteImage, "images", CL_INVALID_OPERATION);
-  ABSENT(clEnqueueCopyImage, "images", CL_INVALID_OPERATION);
-  ABSENT(clEnqueueFillImage, "images", CL_INVALID_OPERATION);
-  ABSENT(clEnqueueMapImage, "images", CL_INVALID_OPERATION);
-  ABSENT(clEnqueueCopyImageToBuffer, "images", CL_INVALID_OPERATION);
-  ABSENT(clEnqueueCopyBufferToImage, "images", CL_INVALID_OPERATION);
-  ABSENT(clGetImageInfo, "images", CL_INVALID_MEM_OBJECT);
-
-  ABSENT(clCreateSampler, "samplers", CL_INVALID_OPERATION);
-  ABSENT(clCreateSamplerWithProperties, "samplers", CL_INVALID_OPERATION);
-  ABSENT(clRetainSampler, "samplers", CL_INVALID_SAMPLER);
-  ABSENT(clReleaseSampler, "samplers", CL_INVALID_SAMPLER);
-  ABSENT(clGetSamplerInfo, "samplers", CL_INVALID_SAMPLER);
-
   ABSENT(clCreatePipe, "pipes", CL_INVALID_OPERATION);
   ABSENT(clGetPipeInfo, "pipes", CL_INVALID_MEM_OBJECT);
   ABSENT(clSetDefaultDeviceCommandQueue, "device-side enqueue", CL_INVALID_OPERATION);

@@ -2,6 +2,7 @@
 
 #include "api/opencl/buffer.hpp"
 #include "api/opencl/entry.hpp"
+#include "api/opencl/image.hpp"
 #include "api/opencl/kernel.hpp"
 
 namespace specfold::icd {
@@ -19,13 +20,19 @@ std::vector<Value>* spare_values() {
   return &spare.values;
 }
 
+template <class Object>
+bool bind_object(const Argument& argument, std::size_t index, Value& bound) {
+  const auto* weak = std::get_if<std::weak_ptr<const Object>>(&argument);
+  if (weak == nullptr) return false;
+  const std::shared_ptr<const Object> object = weak->lock();
+  require(object != nullptr, CL_INVALID_KERNEL_ARGS, "argument {} has been released", index);
+  bound = *object;
+  return true;
+}
+
 void bind_argument(const Argument& argument, std::size_t index, Value& bound) {
-  if (const auto* buffer = std::get_if<std::weak_ptr<const Memory>>(&argument)) {
-    const std::shared_ptr<const Memory> memory = buffer->lock();
-    require(memory != nullptr, CL_INVALID_KERNEL_ARGS, "argument {} has been released", index);
-    bound = *memory;
+  if (bind_object<Memory>(argument, index, bound) || bind_object<Image>(argument, index, bound))
     return;
-  }
   const auto* value = std::get_if<Value>(&argument);
   require(value != nullptr, CL_INVALID_KERNEL_ARGS, "argument {} has not been set", index);
   bound = *value;
@@ -40,16 +47,47 @@ bool takes_memory(const Parameter& parameter) {
          parameter.kind == ParameterKind::constant_pointer;
 }
 
+/// Null for a null handle.
+template <class T> const T* object_argument(const Kernel& kernel, size_t size, const void* value) {
+  require(size == sizeof(void*), CL_INVALID_ARG_SIZE, "a handle has {} bytes, not {}",
+          sizeof(void*), size);
+  typename T::Handle handle = nullptr;
+  if (value != nullptr) std::memcpy(static_cast<void*>(&handle), value, size);
+  if (handle == nullptr) return nullptr;
+  const T& object = T::from(handle);
+  require(object.context.get() == kernel.listener(), object.kind(),
+          "the {} belongs to another context", T::noun);
+  return &object;
+}
+
 Argument buffer_argument(const Kernel& kernel, size_t size, const void* value) {
-  require(size == sizeof(cl_mem), CL_INVALID_ARG_SIZE, "a buffer's handle has {} bytes, not {}",
-          sizeof(cl_mem), size);
-  cl_mem handle = nullptr;
-  if (value != nullptr) std::memcpy(static_cast<void*>(&handle), value, sizeof(cl_mem));
-  if (handle == nullptr) return Value(nullptr);
-  const Buffer& buffer = Buffer::from(handle);
-  require(buffer.context.get() == kernel.listener(), CL_INVALID_MEM_OBJECT,
-          "the buffer belongs to another context");
-  return std::weak_ptr(buffer.memory);
+  const auto* buffer = object_argument<Buffer>(kernel, size, value);
+  if (buffer == nullptr) return Value(nullptr);
+  require(buffer->image == nullptr, CL_INVALID_MEM_OBJECT, "an image is not a buffer");
+  return std::weak_ptr(buffer->memory);
+}
+
+Argument image_argument(const Kernel& kernel, const Parameter& parameter, size_t size,
+                        const void* value) {
+  require(value != nullptr, CL_INVALID_ARG_VALUE, "the value of '{}' is NULL", parameter.name);
+  const auto* object = object_argument<Buffer>(kernel, size, value);
+  require(object != nullptr, CL_INVALID_MEM_OBJECT, "the image is NULL");
+  const ImageType type = image_of(*object).layout().type;
+  require(type == parameter.image_type, CL_INVALID_ARG_VALUE, "'{}' takes an {}, not an {}",
+          parameter.name, parameter.layout.spelling, to_string(type));
+  const AccessQualifier access = parameter.qualifiers.access;
+  require(((object->flags & CL_MEM_READ_ONLY) == 0 || access != AccessQualifier::write_only) &&
+              ((object->flags & CL_MEM_WRITE_ONLY) == 0 || access != AccessQualifier::read_only),
+          CL_INVALID_ARG_VALUE, "'{}' is {}, which the image's flags forbid", parameter.name,
+          to_string(access));
+  return std::weak_ptr(object->image);
+}
+
+Argument sampler_argument(const Kernel& kernel, size_t size, const void* value) {
+  require(value != nullptr, CL_INVALID_ARG_VALUE, "a sampler's value is NULL");
+  const auto* sampler = object_argument<Sampler>(kernel, size, value);
+  require(sampler != nullptr, CL_INVALID_SAMPLER, "the sampler is NULL");
+  return Value(sampler->runtime);
 }
 
 Argument local_argument(size_t size, const void* value) {
@@ -71,6 +109,10 @@ void set_argument(Kernel& kernel, cl_uint index, size_t size, const void* value)
     kernel.arguments[index] = buffer_argument(kernel, size, value);
   else if (parameter.kind == ParameterKind::local_pointer)
     kernel.arguments[index] = local_argument(size, value);
+  else if (parameter.kind == ParameterKind::image)
+    kernel.arguments[index] = image_argument(kernel, parameter, size, value);
+  else if (parameter.kind == ParameterKind::sampler)
+    kernel.arguments[index] = sampler_argument(kernel, size, value);
   else
     kernel.arguments[index] = plain_argument(parameter, size, value);
 }
@@ -116,7 +158,8 @@ BoundArguments::BoundArguments(std::span<const Argument> arguments) : count_(arg
 
 BoundArguments::~BoundArguments() {
   for (Value& value : std::span(values_).first(count_))
-    if (std::holds_alternative<Memory>(value.held())) value = nullptr;
+    if (std::holds_alternative<Memory>(value.held()) || std::holds_alternative<Image>(value.held()))
+      value = nullptr;
   if (std::vector<Value>* spare = spare_values()) values_.swap(*spare);
 }
 

@@ -8,8 +8,9 @@
 
 namespace specfold::icd {
 
-/// Nothing yet, a buffer, or anything else. A `Pointer` is looked up at the launch.
-using Argument = std::variant<std::monostate, std::weak_ptr<const Memory>, Value>;
+/// Nothing yet, a buffer, an image, or anything else. A `Pointer` is looked up at the launch.
+using Argument =
+    std::variant<std::monostate, std::weak_ptr<const Memory>, std::weak_ptr<const Image>, Value>;
 
 /// A kernel's arguments as the runtime takes them, for the length of one call. Its storage passes
 /// to the thread's next, so that a launch need not allocate.

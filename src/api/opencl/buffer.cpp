@@ -1,6 +1,7 @@
 #include "api/opencl/buffer.hpp"
 
 #include "api/opencl/entry.hpp"
+#include "api/opencl/image.hpp"
 
 #include <bit>
 #include <cstring>
@@ -20,20 +21,6 @@ void check_buffer_flags(cl_mem_flags flags, cl_mem_flags allowed) {
   require(std::popcount(flags & kernel_access) <= 1 && std::popcount(flags & host_access) <= 1 &&
               ((flags & CL_MEM_USE_HOST_PTR) == 0 || (flags & placement) == CL_MEM_USE_HOST_PTR),
           CL_INVALID_VALUE, "the flags {:#x} contradict each other", flags);
-}
-
-/// A sub-buffer has its parent's flags, except where it allows less.
-cl_mem_flags inherit_flags(cl_mem_flags own, cl_mem_flags parent) {
-  check_buffer_flags(own, kernel_access | host_access);
-  const auto narrow = [&](cl_mem_flags group, cl_mem_flags widest, cl_mem_flags narrowest) {
-    const cl_mem_flags asked = own & group;
-    const cl_mem_flags given = parent & group;
-    require(asked == 0 || asked == given || asked == narrowest || given == 0 || given == widest,
-            CL_INVALID_VALUE, "the flags {:#x} allow what the parent's {:#x} do not", own, parent);
-    return asked != 0 ? asked : given;
-  };
-  return narrow(kernel_access, CL_MEM_READ_WRITE, 0) |
-         narrow(host_access, 0, CL_MEM_HOST_NO_ACCESS) | (parent & placement);
 }
 
 /// A GPU works on a copy of the host's bytes, which mapping keeps in step.
@@ -58,11 +45,10 @@ Memory place_buffer(const Buffer& buffer, std::size_t size, void* host_ptr) {
 cl_mem create_buffer_with_properties(Context& context, const cl_mem_properties* list,
                                      cl_mem_flags flags, size_t size, void* host_ptr) {
   Properties<cl_mem_properties> properties(list, {}, CL_INVALID_PROPERTY);
-  check_buffer_flags(flags, kernel_access | host_access | placement);
+  check_memory_flags(flags);
   require(size != 0 && size <= context.max_allocation(), CL_INVALID_BUFFER_SIZE,
           "a buffer has from 1 to {} bytes, not {}", context.max_allocation(), size);
-  require((host_ptr != nullptr) == ((flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR)) != 0),
-          CL_INVALID_HOST_PTR, "`host_ptr` goes with CL_MEM_USE_HOST_PTR or CL_MEM_COPY_HOST_PTR");
+  check_host_ptr(flags, host_ptr);
   if (const std::optional<Memory> allocation = find_svm(host_ptr))
     require(size <= rest_of(*allocation, host_ptr).size(), CL_INVALID_BUFFER_SIZE,
             "{} bytes from `host_ptr` reach past its shared virtual memory", size);
@@ -92,12 +78,22 @@ cl_uint map_count(Buffer& buffer) {
   return buffer.mapped.size();
 }
 
+/// An image's takes in the gap after its last row.
+std::size_t reported_size(const Buffer& object) {
+  if (!object.image) return object.size();
+  const ImageLayout& layout = object.image->layout();
+  const auto [row, slice] = runtime_pitches(layout.type, object.pitches);
+  return slice != 0 ? slice * layout.size[2] : row * layout.size[1];
+}
+
 void get_buffer_info(Buffer& buffer, cl_mem_info name, size_t room, void* value, size_t* size) {
   const Reply reply{room, value, size};
   switch (name) {
-  case CL_MEM_TYPE: return reply(cl_mem_object_type{CL_MEM_OBJECT_BUFFER});
+  case CL_MEM_TYPE:
+    return reply(buffer.image ? object_type(buffer.image->layout().type)
+                              : cl_mem_object_type{CL_MEM_OBJECT_BUFFER});
   case CL_MEM_FLAGS: return reply(buffer.flags);
-  case CL_MEM_SIZE: return reply(buffer.size());
+  case CL_MEM_SIZE: return reply(reported_size(buffer));
   case CL_MEM_HOST_PTR: return reply(buffer.host_ptr);
   case CL_MEM_MAP_COUNT: return reply(map_count(buffer));
   case CL_MEM_REFERENCE_COUNT: return reply(buffer.reference_count());
@@ -116,6 +112,28 @@ void set_buffer_destructor(Buffer& buffer, Farewells<cl_mem>::Callback callback,
 
 } // namespace
 
+void check_memory_flags(cl_mem_flags flags) {
+  check_buffer_flags(flags, kernel_access | host_access | placement);
+}
+
+void check_host_ptr(cl_mem_flags flags, const void* host_ptr) {
+  require((host_ptr != nullptr) == ((flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR)) != 0),
+          CL_INVALID_HOST_PTR, "`host_ptr` goes with CL_MEM_USE_HOST_PTR or CL_MEM_COPY_HOST_PTR");
+}
+
+cl_mem_flags inherit_flags(cl_mem_flags own, cl_mem_flags parent) {
+  check_buffer_flags(own, kernel_access | host_access);
+  const auto narrow = [&](cl_mem_flags group, cl_mem_flags widest, cl_mem_flags narrowest) {
+    const cl_mem_flags asked = own & group;
+    const cl_mem_flags given = parent & group;
+    require(asked == 0 || asked == given || asked == narrowest || given == 0 || given == widest,
+            CL_INVALID_VALUE, "the flags {:#x} allow what the parent's {:#x} do not", own, parent);
+    return asked != 0 ? asked : given;
+  };
+  return narrow(kernel_access, CL_MEM_READ_WRITE, 0) |
+         narrow(host_access, 0, CL_MEM_HOST_NO_ACCESS) | (parent & placement);
+}
+
 Buffer::Buffer(Context& context, cl_mem_flags flags, std::size_t size, void* host_ptr,
                Properties<cl_mem_properties> properties)
     : context(context), flags(flags), properties(std::move(properties)),
@@ -127,14 +145,22 @@ Buffer::Buffer(Buffer& parent, cl_mem_flags flags, const cl_buffer_region& regio
       host_ptr(parent.host_ptr != nullptr ? parent.host_ptr + origin : nullptr),
       memory(std::make_shared<const Memory>(parent.slice(origin, region.size))) {}
 
+Buffer::Buffer(Context& context, Ref<Buffer> parent, cl_mem_flags flags, void* host_ptr,
+               Properties<cl_mem_properties> properties,
+               const std::function<Image(const Buffer&)>& place)
+    : context(context), parent(std::move(parent)), flags(flags), properties(std::move(properties)),
+      host_ptr((flags & CL_MEM_USE_HOST_PTR) != 0 ? static_cast<std::byte*>(host_ptr) : nullptr),
+      image(std::make_shared<const Image>(place(*this))),
+      memory(std::make_shared<const Memory>(image->memory())) {}
+
 void Buffer::check_host_reads() const {
   require((flags & (CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_NO_ACCESS)) == 0, CL_INVALID_OPERATION,
-          "the buffer's flags do not let the host read it");
+          "the object's flags do not let the host read it");
 }
 
 void Buffer::check_host_writes() const {
   require((flags & (CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS)) == 0, CL_INVALID_OPERATION,
-          "the buffer's flags do not let the host write to it");
+          "the object's flags do not let the host write to it");
 }
 
 void serve_buffers(cl_icd_dispatch& table) {

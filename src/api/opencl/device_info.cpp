@@ -2,6 +2,7 @@
 
 #include "api/opencl/extensions.hpp"
 #include "api/opencl/platform.hpp"
+#include "specfold/image_format.hpp"
 
 #include <algorithm>
 #include <array>
@@ -187,23 +188,37 @@ Facts partition_facts(const Device& device) {
   };
 }
 
-/// Images, pipes and device-side enqueue.
+Facts image_facts(const Device& /*device*/) {
+  const auto plane = max_size_of(ImageType::image2d_array);
+  const auto volume = max_size_of(ImageType::image3d);
+  return {
+      {CL_DEVICE_IMAGE_SUPPORT, truth(true)},
+      {CL_DEVICE_MAX_READ_IMAGE_ARGS, cl_uint{128}},
+      {CL_DEVICE_MAX_WRITE_IMAGE_ARGS, cl_uint{64}},
+      {CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS, cl_uint{64}},
+      {CL_DEVICE_MAX_SAMPLERS, cl_uint{32}},
+      {CL_DEVICE_IMAGE2D_MAX_WIDTH, plane[0]},
+      {CL_DEVICE_IMAGE2D_MAX_HEIGHT, plane[1]},
+      {CL_DEVICE_IMAGE_MAX_ARRAY_SIZE, plane[2]},
+      {CL_DEVICE_IMAGE3D_MAX_WIDTH, volume[0]},
+      {CL_DEVICE_IMAGE3D_MAX_HEIGHT, volume[1]},
+      {CL_DEVICE_IMAGE3D_MAX_DEPTH, volume[2]},
+      {CL_DEVICE_IMAGE_MAX_BUFFER_SIZE, max_size_of(ImageType::image1d_buffer)[0]},
+      // In pixels.
+      {CL_DEVICE_IMAGE_PITCH_ALIGNMENT, cl_uint{1}},
+      {CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT, cl_uint{1}},
+  };
+}
+
+/// Pipes and device-side enqueue.
 Facts absent_facts(const Device& /*device*/) {
   Facts facts;
   add_all(facts,
-          {CL_DEVICE_IMAGE_SUPPORT, CL_DEVICE_MAX_READ_IMAGE_ARGS, CL_DEVICE_MAX_WRITE_IMAGE_ARGS,
-           CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS, CL_DEVICE_MAX_SAMPLERS,
-           CL_DEVICE_IMAGE_PITCH_ALIGNMENT, CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT,
-           CL_DEVICE_PIPE_SUPPORT, CL_DEVICE_MAX_PIPE_ARGS, CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS,
+          {CL_DEVICE_PIPE_SUPPORT, CL_DEVICE_MAX_PIPE_ARGS, CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS,
            CL_DEVICE_PIPE_MAX_PACKET_SIZE, CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE,
            CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE, CL_DEVICE_MAX_ON_DEVICE_QUEUES,
            CL_DEVICE_MAX_ON_DEVICE_EVENTS},
           cl_uint{0});
-  add_all(facts,
-          {CL_DEVICE_IMAGE2D_MAX_WIDTH, CL_DEVICE_IMAGE2D_MAX_HEIGHT, CL_DEVICE_IMAGE3D_MAX_WIDTH,
-           CL_DEVICE_IMAGE3D_MAX_HEIGHT, CL_DEVICE_IMAGE3D_MAX_DEPTH,
-           CL_DEVICE_IMAGE_MAX_BUFFER_SIZE, CL_DEVICE_IMAGE_MAX_ARRAY_SIZE},
-          size_t{0});
   add_all(facts, {CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES, CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES},
           cl_bitfield{0});
   return facts;
@@ -213,8 +228,9 @@ Facts absent_facts(const Device& /*device*/) {
 
 Facts describe(const Device& device) {
   Facts facts;
-  for (const auto topic : {identity_facts, compiler_facts, execution_facts, memory_facts, usm_facts,
-                           arithmetic_facts, atomic_facts, partition_facts, absent_facts})
+  for (const auto topic :
+       {identity_facts, compiler_facts, execution_facts, memory_facts, usm_facts, arithmetic_facts,
+        atomic_facts, image_facts, partition_facts, absent_facts})
     std::ranges::move(topic(device), std::back_inserter(facts));
   return facts;
 }

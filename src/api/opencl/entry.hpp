@@ -22,6 +22,8 @@ void serve_builds(cl_icd_dispatch& table);
 void serve_contexts(cl_icd_dispatch& table);
 void serve_devices(cl_icd_dispatch& table);
 void serve_events(cl_icd_dispatch& table);
+void serve_image_transfers(cl_icd_dispatch& table);
+void serve_images(cl_icd_dispatch& table);
 void serve_kernel_info(cl_icd_dispatch& table);
 void serve_kernels(cl_icd_dispatch& table);
 void serve_launches(cl_icd_dispatch& table);
@@ -30,6 +32,7 @@ void serve_partitions(cl_icd_dispatch& table);
 void serve_platform(cl_icd_dispatch& table);
 void serve_programs(cl_icd_dispatch& table);
 void serve_queues(cl_icd_dispatch& table);
+void serve_samplers(cl_icd_dispatch& table);
 void serve_svm(cl_icd_dispatch& table);
 void serve_transfers(cl_icd_dispatch& table);
 

@@ -26,12 +26,15 @@ constexpr auto extension_table = std::to_array<cl_name_version>({
     {v1, "cl_intel_global_variable_access"},
     {CL_MAKE_VERSION(1, 2, 0), "cl_intel_unified_shared_memory"},
     // Of the language.
+    {v1, "cl_khr_3d_image_writes"},
     {v1, "cl_khr_byte_addressable_store"},
+    {v1, "cl_khr_depth_images"},
     {v1, "cl_khr_extended_bit_ops"},
     {v1, "cl_khr_fp16"},
     {v1, "cl_khr_fp64"},
     {v1, "cl_khr_global_int32_base_atomics"},
     {v1, "cl_khr_global_int32_extended_atomics"},
+    {v1, "cl_khr_image2d_from_buffer"},
     {v1, "cl_khr_int64_base_atomics"},
     {v1, "cl_khr_int64_extended_atomics"},
     {v2, "cl_khr_integer_dot_product"},
@@ -59,6 +62,7 @@ constexpr auto extension_table = std::to_array<cl_name_version>({
 });
 
 constexpr auto feature_table = std::to_array<cl_name_version>({
+    {v3, "__opencl_c_3d_image_writes"},
     {v3, "__opencl_c_atomic_order_acq_rel"},
     {v3, "__opencl_c_atomic_order_seq_cst"},
     {v3, "__opencl_c_atomic_scope_all_devices"},
@@ -79,10 +83,12 @@ constexpr auto feature_table = std::to_array<cl_name_version>({
     {v3, "__opencl_c_ext_fp64_local_atomic_min_max"},
     {v3, "__opencl_c_fp64"},
     {v3, "__opencl_c_generic_address_space"},
+    {v3, "__opencl_c_images"},
     {v3, "__opencl_c_int64"},
     {v3, "__opencl_c_integer_dot_product_input_4x8bit"},
     {v3, "__opencl_c_integer_dot_product_input_4x8bit_packed"},
     {v3, "__opencl_c_program_scope_global_variables"},
+    {v3, "__opencl_c_read_write_images"},
     {v3, "__opencl_c_subgroups"},
     {v3, "__opencl_c_work_group_collective_functions"},
 });

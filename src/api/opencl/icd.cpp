@@ -36,10 +36,11 @@ cl_icd_dispatch fill_table() {
   table.clGetExtensionFunctionAddress = extension_function;
   table.clGetExtensionFunctionAddressForPlatform = platform_function;
   for (const auto serve :
-       {serve_absent_features, serve_arguments, serve_buffers, serve_builds, serve_contexts,
-        serve_devices, serve_events, serve_kernel_info, serve_kernels, serve_launches,
-        serve_mappings, serve_partitions, serve_platform, serve_programs, serve_queues, serve_svm,
-        serve_transfers})
+       {serve_absent_features, serve_arguments,   serve_buffers,  serve_builds,
+        serve_contexts,        serve_devices,     serve_events,   serve_image_transfers,
+        serve_images,          serve_kernel_info, serve_kernels,  serve_launches,
+        serve_mappings,        serve_partitions,  serve_platform, serve_programs,
+        serve_queues,          serve_samplers,    serve_svm,      serve_transfers})
     serve(table);
   return table;
 }

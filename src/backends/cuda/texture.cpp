@@ -11,7 +11,7 @@ constexpr std::size_t max_texture_pitch = 1 << 20;
 constexpr std::size_t max_texture_rows = 1 << 15;
 
 std::optional<ArrayFormat> filterable_format(ImageFormat format) {
-  if (PixelLayout(format).is_srgb) return std::nullopt;
+  if (is_srgb(format.order)) return std::nullopt;
   switch (format.type) {
   case ChannelType::unorm8: return ArrayFormat::uint8;
   case ChannelType::unorm16: return ArrayFormat::uint16;

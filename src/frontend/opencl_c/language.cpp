@@ -34,7 +34,9 @@ constexpr auto dialect_arguments = std::to_array<std::string_view>({
     "-D__OPENCL_VERSION__=300",
     "-D__IMAGE_SUPPORT__=1",
     "-DCL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE=1073741824",
+    "-Dcl_khr_image2d_from_buffer",
     // Clang offers these only from OpenCL C 2.0, but the devices have them in every version.
+    "-Dcl_khr_depth_images",
     "-Dcl_intel_required_subgroup_size",
     "-Dcl_khr_subgroups",
     "-Dcl_khr_subgroup_ballot",

@@ -3,7 +3,6 @@
 #include "program/convert.hpp"
 #include "runtime/images/image_data.hpp"
 #include "support/fail.hpp"
-#include "support/pixels.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -62,7 +61,7 @@ const Image& checked_image(const Parameter& parameter, const Value& value, const
   const ImageLayout& layout = image->layout();
   if (layout.type != parameter.image_type)
     fail(errc::invalid, "the image is an {}", to_string(layout.type));
-  if (parameter.written && PixelLayout(layout.format).is_srgb)
+  if (parameter.written && is_srgb(layout.format.order))
     fail(errc::invalid, "a kernel cannot write {} pixels", to_string(layout.format.order));
   const DeviceAbilities& abilities = device.info().abilities;
   const std::size_t alignment = abilities.runs_on_host ? 1 : size_of(layout.format);
