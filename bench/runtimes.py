@@ -42,6 +42,18 @@ class OpenCL:
         program.build(" ".join(work.macros()).encode())
         return self.cl.Kernel(program, work.name)
 
+    def upload_image(self, pixels):
+        cl = self.cl
+        channel = cl.channel_type.UNORM_INT8 if pixels.dtype == np.uint8 else cl.channel_type.FLOAT
+        form = cl.ImageFormat(cl.channel_order.RGBA, channel)
+        size = pixels.shape[-2::-1]
+        return cl.create_image(self.context, cl.mem_flags.COPY_HOST_PTR, form, size, hostbuf=pixels)
+
+    def download_image(self, image, like):
+        out = np.empty_like(like)
+        self.cl.enqueue_copy(self.queue, out, image, origin=(0, 0), region=image.shape)
+        return out
+
     def upload(self, array):
         return self.cl.Buffer(self.context, self.cl.mem_flags.COPY_HOST_PTR, hostbuf=array)
 
@@ -114,8 +126,13 @@ class Specfold:
         source = self.specfold.load_source(work.source(), work.macros())
         return source.build(self.queue.device)[work.name]
 
+    def upload_image(self, pixels):
+        return self.queue.to_image(pixels, f"image{pixels.ndim - 1}d")
+
     def download(self, memory, like):
         return memory.numpy()
+
+    download_image = download
 
     def launcher(self, kernel, global_size, local_size, arguments):
         return lambda: self.queue.launch(kernel, arguments, global_size, local_size)

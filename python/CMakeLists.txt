@@ -12,7 +12,7 @@ endif()
 nanobind_add_module(specfold_python ${backend} STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS
   NB_DOMAIN specfold
   src/bundle.cpp src/device.cpp src/dlpack.cpp src/dpctl.cpp src/event.cpp src/memory.cpp
-  src/module.cpp src/queue.cpp src/threads.cpp src/value.cpp)
+  src/image.cpp src/module.cpp src/queue.cpp src/threads.cpp src/value.cpp)
 target_link_libraries(specfold_python PRIVATE specfold specfold_dpctl_rules fmt::fmt)
 target_compile_definitions(specfold_python PRIVATE SPECFOLD_VERSION="${PROJECT_VERSION}")
 

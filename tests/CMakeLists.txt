@@ -25,7 +25,7 @@ specfold_test(capi specfold_dpctl capi/c_test.cpp capi/dpctl_test.cpp)
 
 find_library(OPENCL_LOADER NAMES OpenCL libOpenCL.so.1 REQUIRED)
 specfold_test(opencl "specfold;${OPENCL_LOADER};${CMAKE_DL_LIBS}"
-  opencl/commands_test.cpp opencl/objects_test.cpp opencl/programs_test.cpp
+  opencl/commands_test.cpp opencl/images_test.cpp opencl/objects_test.cpp opencl/programs_test.cpp
   opencl/sycl_test.cpp opencl/usm_test.cpp opencl/variables_test.cpp)
 add_dependencies(opencl_test specfold_opencl)
 
@@ -39,7 +39,7 @@ set_tests_properties(busy_host PROPERTIES TIMEOUT 300
 add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/check_native.sh ${PROJECT_BINARY_DIR})
 
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
-set(pages cache.md constants.md cpp.md devices.md)
+set(pages cache.md constants.md cpp.md devices.md images.md)
 list(TRANSFORM pages PREPEND ${PROJECT_SOURCE_DIR}/docs/)
 add_custom_command(OUTPUT docs.cpp
   COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/docs/extract_cpp.py docs.cpp ${pages}

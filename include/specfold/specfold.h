@@ -153,7 +153,9 @@ typedef enum specfold_value_kind {
   SPECFOLD_VALUE_BYTES,
   SPECFOLD_VALUE_MEMORY,
   SPECFOLD_VALUE_POINTER,
-  SPECFOLD_VALUE_LOCAL
+  SPECFOLD_VALUE_LOCAL,
+  SPECFOLD_VALUE_IMAGE, /* See image.h for these two. */
+  SPECFOLD_VALUE_SAMPLER
 } specfold_value_kind;
 
 /* Converted to the type that the module declares, or refused: a number must fit, and bytes must

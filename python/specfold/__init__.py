@@ -8,6 +8,7 @@ from ._core import (
     Event,
     Kernel,
     Local,
+    Sampler,
     cache_statistics,
     clear_disk_cache,
     devices,
@@ -40,12 +41,14 @@ __all__ = [
     "ErrorCode",
     "Event",
     "ExecutableBundle",
+    "Image",
     "InputBundle",
     "InvalidError",
     "Kernel",
     "Local",
     "Queue",
     "RangeError",
+    "Sampler",
     "UnknownNameError",
     "UnsupportedError",
     "UserEvent",
@@ -81,6 +84,7 @@ _MODULE_OF = {
         ".bundle",
     ),
     "Array": ".array",
+    "Image": ".image",
     "Queue": ".queue",
     "tune": ".tuning",
 }
@@ -88,6 +92,7 @@ _MODULE_OF = {
 if TYPE_CHECKING:
     from .array import Array
     from .bundle import ExecutableBundle, InputBundle, compile_source, join, link, load, load_source
+    from .image import Image
     from .queue import Queue
     from .tuning import tune
 else:

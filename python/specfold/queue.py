@@ -12,6 +12,7 @@ from . import _core, interop
 from ._core import Device, Event
 from .array import Array, Shape, to_dtype, to_shape
 from .errors import AllocationError, InvalidError
+from .image import Image, image_layout, to_color
 from .mapping import After, Mapping
 from .values import fill_pattern
 
@@ -84,6 +85,52 @@ class Queue(_core.Queue):
         memory, shape, dtype = interop.borrow_host(array, self.device, _core.Memory.use_host)
         return Array(self, memory, shape, to_dtype(dtype))
 
+    def empty_image(
+        self,
+        shape: Shape,
+        dtype: DTypeLike,
+        type: str = "image2d",
+        *,
+        order: str | None = None,
+        normalized: bool = True,
+    ) -> Image:
+        """An uninitialized image. `shape` ends with the width, or with that and the channels.
+
+        `type` is OpenCL C's without the `_t`. `order` defaults to "r", "rg" or "rgba". Kernels see
+        integers of 8 and 16 bits as floats of at most 1, unless `normalized` is false.
+        """
+        shape, dtype = to_shape(shape), to_dtype(dtype)
+        layout = image_layout(shape, dtype, type, order, normalized)
+        return Image(self, _core.Image(self.device, layout), shape, dtype)
+
+    def to_image(
+        self,
+        data: ArrayLike,
+        type: str = "image2d",
+        *,
+        order: str | None = None,
+        normalized: bool = True,
+    ) -> Image:
+        """A copy of host data, which may be changed as soon as this returns. See `empty_image`."""
+        host = np.asarray(data)
+        dtype = host.dtype.newbyteorder("=")
+        image = self.empty_image(host.shape, dtype, type, order=order, normalized=normalized)
+        self.copy(image, np.asarray(host, dtype))
+        return image
+
+    def as_image(
+        self,
+        array: Any,
+        type: str = "image2d",
+        *,
+        order: str | None = None,
+        normalized: bool = True,
+    ) -> Image:
+        """An image over whatever `asarray` takes, without a copy. See `empty_image`."""
+        own = self.asarray(array)
+        layout = image_layout(own.shape, own.dtype, type, order, normalized)
+        return Image(self, _core.Image(own._slice(0, own.nbytes), layout), own.shape, own.dtype)
+
     def fill(
         self,
         array: Any,
@@ -96,7 +143,12 @@ class Queue(_core.Queue):
         """Writes `count` copies of `value`, or as many as fill the array, `offset` elements in.
 
         `value` is a scalar that fits the array's dtype, or bytes as a raw pattern of any length.
+        An image is filled whole, with a color as a kernel would write it.
         """
+        if isinstance(array, Image):
+            if count is not None or offset != 0:
+                raise InvalidError("an image takes no count or offset; fill a slice of it")
+            return self._fill_image(array, to_color(value), after)
         if not isinstance(array, Array):
             array = self.asarray(array)
         pattern = fill_pattern(value, array.dtype)
@@ -117,7 +169,9 @@ class Queue(_core.Queue):
         return self._fill(array, start, pattern, count, after)
 
     def copy(self, destination: Any, source: Any, *, after: After = ()) -> Event:
-        """Copies between arrays of one type and size. With host memory on a side, it blocks."""
+        """Copies arrays or images of one type and size. With host memory on a side, it blocks."""
+        if isinstance(destination, Image) or isinstance(source, Image):
+            return self._copy_pixels(destination, source, after)
         return self._copy_part(
             self._operand(destination), self._operand(source, only_read=True), None, after
         )
@@ -150,8 +204,10 @@ class Queue(_core.Queue):
         part = _core.Placement((width * target.itemsize, height, depth), *sides)
         return self._copy_part(target, origin, part, after)
 
-    def map(self, array: Array, access: str = "read_write", *, after: After = ()) -> Mapping:
-        """Brings an array to the host, without a copy where the host reaches it.
+    def map(
+        self, array: Array | Image, access: str = "read_write", *, after: After = ()
+    ) -> Mapping:
+        """Brings an array or an image to the host, without a copy where the host reaches it.
 
         `access` is "read", "read_write", or "overwrite" if the old contents are not wanted.
         """
@@ -159,6 +215,16 @@ class Queue(_core.Queue):
 
     def __repr__(self) -> str:
         return f"<specfold.Queue on {self.device.id}>"
+
+    def _copy_pixels(self, destination: Any, source: Any, after: After) -> Event:
+        if not isinstance(destination, Image):
+            target = self._operand(destination)
+            return self._copy_part(target, *source._copy_with(target, reads=True), after)
+        if isinstance(source, Image):
+            return self._copy_image(destination, source, after)
+        origin = self._operand(source, only_read=True)
+        pixels, box = destination._copy_with(origin, reads=False)
+        return self._copy_part(pixels, origin, box, after)
 
     def _copy_part(
         self,

@@ -18,6 +18,7 @@ void bind_device(nb::module_& module);
 void bind_dlpack(nb::module_& module);
 void bind_dpctl(nb::module_& module);
 void bind_event(nb::module_& module);
+void bind_image(nb::module_& module);
 void bind_memory(nb::module_& module);
 void bind_queue(nb::module_& module);
 void bind_value(nb::module_& module);

@@ -42,6 +42,7 @@ void bind_device(nb::module_& module) {
       .def_ro("takes_cuda_stream", &DeviceAbilities::takes_cuda_stream)
       .def_ro("has_shared_memory", &DeviceAbilities::has_shared_memory)
       .def_ro("has_host_memory", &DeviceAbilities::has_host_memory)
+      .def_ro("has_images", &DeviceAbilities::has_images)
       .def_ro("uses_host_in_place", &DeviceAbilities::uses_host_in_place)
       .def_ro("max_pointer_alignment", &DeviceAbilities::max_pointer_alignment)
       .def_ro("dlpack_device_type", &DeviceAbilities::dlpack_device_type);

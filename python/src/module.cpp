@@ -35,6 +35,7 @@ NB_MODULE(_core, module) { // NOLINT(performance-unnecessary-value-param)
 
   bind_device(module);
   bind_memory(module);
+  bind_image(module);
   bind_dlpack(module);
   bind_dpctl(module);
   bind_value(module);

@@ -177,6 +177,10 @@ void bind_transfers(nb::module_& module, nb::class_<QueueBase>& queue) {
       });
   nb::class_<Mapping>(module, "Mapping")
       .def_prop_ro("ready", [](const Mapping& self) { return self.ready(); })
+      .def_prop_ro("pitches",
+                   [](const Mapping& self) {
+                     return nb::make_tuple(self.pitches().row, self.pitches().slice);
+                   })
       .def_prop_ro("nbytes", [](const Mapping& self) { return self.bytes().size(); })
       .def_prop_ro("address", [](const Mapping& self) {
         return reinterpret_cast<std::uintptr_t>(self.bytes().data());
@@ -203,6 +207,26 @@ void bind_transfers(nb::module_& module, nb::class_<QueueBase>& queue) {
            })
       .def("_unmap", [](const QueueBase& self, const Mapping& mapping, nb::handle after) {
         return without_gil([&, events = to_events(after)] { return self->unmap(mapping, events); });
+      });
+}
+
+void bind_image_commands(nb::class_<QueueBase>& queue) {
+  queue
+      .def("_fill_image",
+           [](const QueueBase& self, const Image& to, const Color& color, nb::handle after) {
+             return without_gil(
+                 [&, events = to_events(after)] { return self->fill_image(to, color, events); });
+           })
+      .def("_copy_image",
+           [](const QueueBase& self, const Image& to, const Image& from, nb::handle after) {
+             return without_gil(
+                 [&, events = to_events(after)] { return self->copy_image(to, from, events); });
+           })
+      .def("_map", [](const QueueBase& self, const Image& image, std::string_view access,
+                      nb::handle after) {
+        return without_gil([&, events = to_events(after)] {
+          return self->map_image(image, to_map_access(access), events);
+        });
       });
 }
 
@@ -235,6 +259,7 @@ Range to_range(nb::handle object, std::string_view name) {
 void bind_queue(nb::module_& module) {
   nb::class_<QueueBase> queue(module, "Queue");
   bind_transfers(module, queue);
+  bind_image_commands(queue);
   queue
       .def(
           "__init__",

@@ -123,6 +123,12 @@ Value to_pointer(nb::handle object, const Parameter& parameter, QueuePair queue)
   return to_value(pointer, parameter.layout, queue.object);
 }
 
+template <class T> Value to_instance(nb::handle object, std::string_view name) {
+  if (nb::isinstance<T>(object)) return nb::cast<const T&>(object);
+  throw Error(errc::invalid,
+              fmt::format("expected a specfold.{}, got {}", name, nb::inst_name(object).c_str()));
+}
+
 /// The message of the error being handled, if it is one of ours from C++ or Python. Rethrows
 /// others.
 std::string current_refusal() {
@@ -144,6 +150,8 @@ Value to_argument(nb::handle object, const Kernel& kernel, std::size_t position,
     if (parameter.kind == ParameterKind::global_pointer ||
         parameter.kind == ParameterKind::constant_pointer)
       return to_pointer(object, parameter, queue);
+    if (parameter.kind == ParameterKind::image) return to_instance<Image>(object, "Image");
+    if (parameter.kind == ParameterKind::sampler) return to_instance<Sampler>(object, "Sampler");
     return to_value(object, parameter.layout, queue.object);
   } catch (const std::exception&) {
     const std::string name = parameter.name.empty() ? "" : fmt::format(" '{}'", parameter.name);

@@ -33,8 +33,8 @@ template <class Archive, class T> void for_fields(Archive& archive, T& item) {
     auto& [a, b, c, d, e, f] = item;
     archive(a, b, c, d, e, f);
   } else if constexpr (std::is_same_v<Type, Parameter>) {
-    // The last two are read from the module again.
-    auto& [a, b, c, d, e, type_name, qualifiers] = item;
+    // The last three are read from the module again.
+    auto& [a, b, c, d, e, type_name, qualifiers, image_type] = item;
     archive(a, b, c, d, e);
   } else if constexpr (std::is_same_v<Type, KernelInfo>) {
     auto& [a, b, c, d, e] = item;

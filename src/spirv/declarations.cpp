@@ -1,5 +1,7 @@
 #include "spirv/declarations.hpp"
 
+#include "spirv/images.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -97,6 +99,19 @@ std::string_view find_hints(const Module& module, std::string_view kernel) {
   return {};
 }
 
+bool describe_image_or_sampler(const Instruction& type, Parameter& parameter) {
+  const std::optional<ImageType> image = image_type(type);
+  if (!image && type.opcode != spv::Op::OpTypeSampler) return false;
+  parameter.kind = image ? ParameterKind::image : ParameterKind::sampler;
+  parameter.layout = {.spelling = std::string(image ? to_string(*image) : "sampler"),
+                      .size = 8,
+                      .alignment = 8,
+                      .leaves = {{image ? ScalarType::pointer : ScalarType::i64}}};
+  parameter.written = is_writable_image(type);
+  parameter.image_type = image;
+  return true;
+}
+
 void add_declarations(const Module& module, std::span<KernelInfo> kernels) {
   const DeclarationStrings strings(module);
   for (std::size_t k = 0; k < std::min(kernels.size(), module.entry_points().size()); ++k) {
@@ -109,6 +124,9 @@ void add_declarations(const Module& module, std::span<KernelInfo> kernels) {
       Parameter& parameter = parameters[i];
       if (parameter.name.empty() && !names.empty()) parameter.name = names[i];
       if (!types.empty()) parameter.type_name = types[i];
+      // A stored bundle lacks an image's type.
+      if (const Instruction* type = module.find(definitions[i].type))
+        describe_image_or_sampler(*type, parameter);
       parameter.qualifiers = qualifiers_of(module, definitions[i], parameter.kind);
       if (words.empty()) continue;
       const auto says = [&](std::string_view word) { return words[i].find(word) != word.npos; };

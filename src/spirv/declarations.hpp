@@ -25,4 +25,7 @@ std::string_view find_hints(const Module& module, std::string_view kernel);
 /// `kernels` are in the order of the module's entry points.
 void add_declarations(const Module& module, std::span<KernelInfo> kernels);
 
+/// Sets all that follows from `type` if it is an image or a sampler, and tells whether it is.
+bool describe_image_or_sampler(const Instruction& type, Parameter& parameter);
+
 } // namespace specfold::spirv

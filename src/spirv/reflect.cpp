@@ -1,7 +1,7 @@
 #include "spirv/reflect.hpp"
 
+#include "spirv/declarations.hpp"
 #include "spirv/grammar.hpp"
-#include "spirv/images.hpp"
 #include "spirv/limits.hpp"
 #include "spirv/pointers.hpp"
 #include "spirv/types.hpp"
@@ -54,13 +54,7 @@ std::optional<ScalarType> element_of(const Module& module, const Instruction& po
 Parameter reflect_parameter(const Module& module, Types& types, const Instruction& parameter) {
   try {
     const Instruction* type = &module.definition(parameter.type);
-    if (type->opcode == OpTypeSampler)
-      return {.kind = ParameterKind::sampler, .layout = {"sampler", 8, 8, {{ScalarType::i64}}}};
-    if (const std::optional<ImageType> image = image_type(*type))
-      return {.kind = ParameterKind::image,
-              .layout = {std::string(to_string(*image)), 8, 8, {{ScalarType::pointer}}},
-              .written = is_writable_image(*type),
-              .image_type = image};
+    if (Parameter opaque; describe_image_or_sampler(*type, opaque)) return opaque;
     if (type->opcode == OpTypePointer && is_by_value(module, parameter.result))
       type = &module.definition(type->operand(1));
     Parameter reflected{.kind = kind_of(*type), .layout = types.layout(type->result)};

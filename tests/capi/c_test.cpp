@@ -1,5 +1,6 @@
 #include "fixture.hpp"
 
+#include <specfold/image.h>
 #include <specfold/specfold.h>
 
 #include <future>
@@ -86,6 +87,41 @@ TEST_P(CApi, FindsAllocationsAndUsesHostMemory) {
   ok(specfold_queue_wait(queue));
   specfold_memory_release(lent);
   EXPECT_THAT(host, Each(7));
+}
+
+TEST_P(CApi, FillsSamplesAndMapsImages) {
+  if (!GetParam().info().abilities.has_images) GTEST_SKIP() << "the device has no images";
+  specfold_image_layout layout{
+      SPECFOLD_IMAGE_2D, SPECFOLD_ORDER_R, SPECFOLD_CHANNEL_INT32, {2, 2, 1}};
+  auto* image = make(specfold_image_release, specfold_image_allocate, device, &layout);
+  const std::array host{1, 2, 0, 3, 4};
+  ok(specfold_queue_write_image(queue, image, host.data(), sizeof host, {12, 0}, nullptr));
+  const std::array<std::size_t, 3> origin{0, 1, 0};
+  const std::array<std::size_t, 3> size{1, 1, 1};
+  auto* part = make(specfold_image_release, specfold_image_part, image, origin.data(), size.data());
+  ok(specfold_queue_fill_image(queue, part, std::array{-5.0, 0.0, 0.0, 0.0}.data(), nullptr));
+
+  specfold_memory* out = zeros(3 * sizeof(int));
+  const std::array arguments{
+      specfold_buffer(out), specfold_image_value(image),
+      specfold_sampler(false, SPECFOLD_ADDRESS_CLAMP, SPECFOLD_FILTER_NEAREST)};
+  const specfold_range three{1, {3}};
+  const char* text = R"(kernel void second_row(global int* out, image2d_t in, sampler_t how) {
+    out[get_global_id(0)] = read_imagei(in, how, (int2)(get_global_id(0), 1)).x; })";
+  input = make(specfold_input_bundle_release, specfold_load_source, text, nullptr);
+  ok(specfold_queue_launch(queue, kernel("second_row"), &three, arguments.data(), 3, nullptr));
+  EXPECT_THAT(read<int>(out), ElementsAre(-5, 4, 0));
+
+  specfold_mapping* mapping = nullptr;
+  specfold_pitches pitches{};
+  ok(specfold_queue_map_image(queue, image, SPECFOLD_MAP_READ, &mapping, &pitches, nullptr));
+  ok(specfold_queue_wait(queue));
+  EXPECT_EQ(static_cast<int*>(specfold_mapping_data(mapping))[pitches.row / sizeof(int)], -5);
+  specfold_mapping_release(mapping);
+
+  layout.order = SPECFOLD_ORDER_BGRA;
+  EXPECT_REFUSED(specfold_image_wrap(out, &layout, {}, &image),
+                 SPECFOLD_ERROR_FEATURE_NOT_SUPPORTED, "bgra with the type int32");
 }
 
 TEST_P(CApi, ListsTheDevicesOfChosenBackEnds) {

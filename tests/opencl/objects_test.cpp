@@ -119,7 +119,7 @@ TEST_P(Objects, AContextLivesUntilItsObjectsGo) {
 }
 
 TEST_P(Objects, AbsentFeaturesSaySo) {
-  EXPECT_EQ(query<cl_bool>(clGetDeviceInfo, device, CL_DEVICE_IMAGE_SUPPORT), CL_FALSE);
+  EXPECT_EQ(query<cl_bool>(clGetDeviceInfo, device, CL_DEVICE_PIPE_SUPPORT), CL_FALSE);
   cl_int code = 0;
   EXPECT_EQ(clCreatePipe(context, 0, 4, 4, nullptr, &code), nullptr);
   EXPECT_EQ(code, CL_INVALID_OPERATION);
@@ -143,9 +143,8 @@ TEST_P(Objects, ExtensionsAndFeaturesAreThoseThatTheCompilerDefines) {
     for (const cl_name_version& entry : list<cl_name_version>(clGetDeviceInfo, device, which))
       if (!without_macro.contains(entry.name))
         source += std::string("#ifndef ") + entry.name + "\n#error " + entry.name + "\n#endif\n";
-  for (const char* name :
-       {"__IMAGE_SUPPORT__", "__opencl_c_images", "__opencl_c_pipes", "__opencl_c_device_enqueue",
-        "cl_khr_3d_image_writes", "cl_khr_depth_images", "cl_khr_kernel_clock", "cl_amd_media_ops"})
+  for (const char* name : {"__opencl_c_pipes", "__opencl_c_device_enqueue", "cl_khr_mipmap_image",
+                           "cl_khr_kernel_clock", "cl_amd_media_ops"})
     source += std::string("#ifdef ") + name + "\n#error " + name + "\n#endif\n";
   built(from_source(source.c_str()), "-cl-std=CL3.0");
 }

@@ -15,7 +15,8 @@ extern constant int absent;
 kernel void good(global int* p) { *p = 5; }
 kernel void calls(global int* p) { *p = missing(1); }
 kernel void reads(global int* p) { *p = absent; }
-kernel void looks(read_only image2d_t picture) {}
+int print(constant char*);
+kernel void looks(global int* p) { *p = print("?"); }
 """
 
 

@@ -27,8 +27,9 @@ def value_of(expression, options=(), before=""):
 @pytest.mark.parametrize("version", VERSIONS)
 def test_the_macros_of_every_version_are_true(version):
     present = ["__ENDIAN_LITTLE__", "cl_khr_fp64", "cl_khr_fp16", "cl_khr_int64_base_atomics"]
-    absent = ["__IMAGE_SUPPORT__", "__EMBEDDED_PROFILE__", "__opencl_c_images", "__opencl_c_pipes"]
-    absent += ["__opencl_c_device_enqueue", "cl_khr_3d_image_writes", "cl_amd_media_ops"]
+    present += ["__IMAGE_SUPPORT__", "cl_khr_3d_image_writes"]
+    absent = ["__EMBEDDED_PROFILE__", "__opencl_c_pipes"]
+    absent += ["__opencl_c_device_enqueue", "cl_khr_mipmap_image", "cl_amd_media_ops"]
     checks = [f"#ifndef {macro}\n#error {macro}\n#endif\n" for macro in present]
     checks += [f"#ifdef {macro}\n#error {macro}\n#endif\n" for macro in absent]
     assert value_of("__OPENCL_VERSION__", [f"-cl-std={version}"], "".join(checks)) == 300
@@ -37,7 +38,7 @@ def test_the_macros_of_every_version_are_true(version):
 def test_a_macro_stays_true_where_a_source_calls_what_is_absent():
     text = """
         kernel void enqueues(global int* out) { *out = is_valid_event(create_user_event()); }
-        #if defined(__opencl_c_device_enqueue) || defined(__IMAGE_SUPPORT__)
+        #if defined(__opencl_c_device_enqueue) || defined(cl_khr_mipmap_image)
         #error
         #endif"""
     assert value_of("1", ["-cl-std=CL2.0"], text) == 1

@@ -75,7 +75,14 @@ def test_the_demo_blurs_its_picture(device, tmp_path):
 
 @pytest.mark.parametrize(
     "page",
-    ["docs/tutorial.md", "docs/python.md", "docs/commands.md", "docs/dpctl.md", "docs/tuning.md"],
+    [
+        "docs/tutorial.md",
+        "docs/python.md",
+        "docs/commands.md",
+        "docs/dpctl.md",
+        "docs/images.md",
+        "docs/tuning.md",
+    ],
 )
 def test_the_manuals_examples_run(python, page, tmp_path):
     """A page's Python blocks are one script. A C block that starts with `// NAME` is that file."""

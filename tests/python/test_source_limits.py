@@ -166,7 +166,7 @@ def test_the_compiler_is_loaded_only_for_a_source_that_is_not_cached(python, tmp
     """
     (tmp_path / "k.cl").write_text(
         '#if __has_include("name.h")\n#include "name.h"\n#endif\n'
-        "kernel void NAME() {}\nkernel void refused(read_only image2d_t picture) {}"
+        "kernel void NAME() {}\nvoid missing(void);\nkernel void refused() { missing(); }"
     )
 
     def compile_once():

@@ -1,1 +1,1 @@
-specfold_layer(capi boundary.cpp bundle.cpp device.cpp event.cpp queue.cpp)
+specfold_layer(capi boundary.cpp bundle.cpp device.cpp event.cpp image.cpp queue.cpp)

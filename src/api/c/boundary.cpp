@@ -24,8 +24,18 @@ Value to_value(const specfold_value& value) {
     return Memory(need(static_cast<const specfold_memory*>(value.address), "memory"));
   case SPECFOLD_VALUE_POINTER: return Pointer{value.address};
   case SPECFOLD_VALUE_LOCAL: return Local{value.integer};
+  case SPECFOLD_VALUE_IMAGE:
+    return Image(need(static_cast<const specfold_image*>(value.address), "image"));
+  case SPECFOLD_VALUE_SAMPLER: return to_sampler(value.integer);
   }
   fail(errc::invalid, "{} is not a kind of value", static_cast<int>(value.kind));
+}
+
+MapAccess to_map_access(specfold_map_access access) {
+  static_assert(SPECFOLD_MAP_OVERWRITE == static_cast<int>(MapAccess::overwrite));
+  if (static_cast<unsigned>(access) > SPECFOLD_MAP_OVERWRITE)
+    fail(errc::invalid, "{} is not a kind of access", static_cast<int>(access));
+  return static_cast<MapAccess>(access);
 }
 
 } // namespace specfold::capi

@@ -9,6 +9,7 @@
 
 struct specfold_device : specfold::Device {};
 struct specfold_memory : specfold::Memory {};
+struct specfold_image : specfold::Image {};
 struct specfold_input_bundle : specfold::InputBundle {};
 struct specfold_executable_bundle : specfold::ExecutableBundle {};
 struct specfold_kernel : specfold::Kernel {};
@@ -52,6 +53,16 @@ template <class Handle, class Make> specfold_status give(Handle** out, const Mak
   });
 }
 
+/// The handle is allocated first, so that no call fails once its command is queued.
+template <class Command>
+specfold_status enqueue(specfold_queue* queue, specfold_event** out_event, const Command& command) {
+  if (out_event != nullptr) return give(out_event, [&] { return command(need(queue, "queue")); });
+  return guarded([&] { command(need(queue, "queue")); });
+}
+
 Value to_value(const specfold_value& value);
+/// From what `specfold_sampler` has packed.
+Sampler to_sampler(std::uint64_t modes);
+MapAccess to_map_access(specfold_map_access access);
 
 } // namespace specfold::capi

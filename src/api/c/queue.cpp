@@ -61,13 +61,6 @@ Event copy_box(const specfold_queue& queue, const auto& to, const auto& from,
                         queue.after);
 }
 
-/// The handle is allocated first, so that no call fails once its command is queued.
-template <class Command>
-specfold_status enqueue(specfold_queue* queue, specfold_event** out_event, const Command& command) {
-  if (out_event != nullptr) return give(out_event, [&] { return command(need(queue, "queue")); });
-  return guarded([&] { command(need(queue, "queue")); });
-}
-
 } // namespace
 
 specfold_status specfold_queue_create(const specfold_device* device, unsigned flags,
@@ -202,13 +195,10 @@ specfold_status specfold_queue_read_box(specfold_queue* queue, void* to, size_t 
 specfold_status specfold_queue_map(specfold_queue* queue, specfold_memory* memory,
                                    specfold_map_access access, specfold_mapping** out_mapping,
                                    specfold_event** out_event) {
-  static_assert(SPECFOLD_MAP_OVERWRITE == static_cast<int>(MapAccess::overwrite));
   return enqueue(queue, out_event, [&](const specfold_queue& target) {
     specfold_mapping*& mapping = need(out_mapping, "out_mapping") = nullptr;
-    if (static_cast<unsigned>(access) > SPECFOLD_MAP_OVERWRITE)
-      fail(errc::invalid, "{} is not a kind of access", static_cast<int>(access));
     mapping = new specfold_mapping{
-        target.map(need(memory, "memory"), static_cast<MapAccess>(access), target.after)};
+        target.map(need(memory, "memory"), to_map_access(access), target.after)};
     return mapping->ready();
   });
 }

@@ -89,7 +89,7 @@ Value* with_sampler(const Operation& op, llvm::function_ref<Value*(Sampler)> emi
 /// An image has one level, and its format says how channels are extended.
 void check_image_operands(const Operation& op, std::size_t index) {
   using enum spv::ImageOperandsMask;
-  constexpr auto harmless = static_cast<Word>(Lod | SignExtend | ZeroExtend | Nontemporal);
+  const auto harmless = static_cast<Word>(Lod | SignExtend | ZeroExtend | Nontemporal);
   if (index < op.size() && (op.word(index) & ~harmless) != 0)
     refuse(fmt::format("the image operand {:#x}", op.word(index) & ~harmless));
 }

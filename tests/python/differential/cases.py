@@ -10,7 +10,8 @@ from .large import LargeGenerator
 from .launch import Launch
 
 # The families of consecutive seeds, which share a module.
-SHARES = {"general": 14, "views": 6, "unspecified": 7, "collectives": 5, "waiting": 5, "large": 3}
+SHARES = {"general": 10, "images": 4, "views": 6, "unspecified": 7}
+SHARES |= {"collectives": 5, "waiting": 5, "large": 3}
 FAMILIES = [family for family, share in SHARES.items() for _ in range(share)]
 BATCH = len(FAMILIES)
 

@@ -53,7 +53,8 @@ def ways_on(device: str, launch: Launch, variants: bool = False) -> list[Way]:
     """Compiling is the whole cost, so a case runs once, and one in eleven in a second way."""
     usual, turn = Way(device), launch.seed // 11
     if usual.is_driver:
-        return [usual] if launch.features.isdisjoint(RARE) and not launch.is_large else []
+        is_plain = launch.features.isdisjoint([*RARE, "images"]) and not launch.is_large
+        return [usual] if is_plain else []
     if variants:
         return [Way(device, variants=True)]
     if launch.seed % 11:
@@ -104,7 +105,7 @@ def compare(way: Way, bundle: sf.InputBundle, library: str, launch: Launch) -> O
 
     def run(memory: Memory) -> dict[str, sf.Array | np.ndarray]:
         arrays = {each.name: each.place(queue, memory[each.name], in_numpy) for each in owners}
-        arguments = [arrays[b.allocation][b.within_allocation(b.given)] for b in launch.buffers]
+        arguments = [b.argument(queue, arrays[b.allocation]) for b in launch.buffers]
         arguments += [sf.Local(4 * launch.members)] * launch.has_local + launch.scalars
         queue.launch(kernel, arguments, launch.size, launch.group, offset=launch.offset).wait()
         return arrays

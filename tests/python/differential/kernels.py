@@ -7,6 +7,7 @@ from random import Random
 from . import markup
 from .collectives import Collectives
 from .expressions import DISTANT, FLAT, INPUTS, INTEGERS, MAX_DEPTH, PRIVATE_SIZE, REACH
+from .images import Images
 from .launch import MAX_GROUP, MAX_ITEMS, MAX_TRIPS, Launch
 from .memory import Buffer
 from .unspecified import Unspecified
@@ -36,7 +37,7 @@ class Place:
         return Place(together, kept + added, self.loops, self.depth + 1)
 
 
-class Generator(Collectives, Unspecified, Waiting):
+class Generator(Collectives, Images, Unspecified, Waiting):
     max_loops = MAX_DEPTH
 
     def __init__(self, random: Random, launch: Launch) -> None:
@@ -103,6 +104,7 @@ class Generator(Collectives, Unspecified, Waiting):
         """A statement that only some families have."""
         options = [
             self.uses("unspecified") and self.unspecified,
+            self.uses("images") and self.use_image,
             self.uses("views") and self.write_between_reads,
             self.uses("waiting") and self.waits < MAX_WAITS and place.loops < 2 and self.wait,
         ]
@@ -404,7 +406,7 @@ class Generator(Collectives, Unspecified, Waiting):
         ]
         words = set(re.findall(r"\w+", text))
         words |= {buffer.allocation for buffer in known if buffer.name in words}
-        return [self.narrowed(buffer) for buffer in known if buffer.name in words]
+        return [self.narrowed(b) for b in known if b.name in words] + self.pictures_among(words)
 
     def body(self) -> str:
         leave = "result[me] = v0;\nreturn;"
@@ -418,6 +420,8 @@ class Generator(Collectives, Unspecified, Waiting):
         text = ""
         while self.budget > last_part:
             text += self.statement(place(True))
+        if self.uses("images"):
+            text += markup.statement(self.read_picture())
         if special := self.speciality(place(True)):
             text += markup.statement(special)
         if self.uses("sub-groups") and self.chance(0.3):

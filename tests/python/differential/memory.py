@@ -74,6 +74,9 @@ class Buffer:
             queue.copy(array[filled], data)
         return array
 
+    def argument(self, queue: sf.Queue, array: sf.Array | np.ndarray) -> object:
+        return array[self.within_allocation(self.given)]
+
     def contents(self, array: sf.Array | np.ndarray) -> np.ndarray:
         return np.asarray(array[self.within_allocation(self.filled)])
 

@@ -220,8 +220,6 @@ def test_a_failed_assertion_fails_the_launch(own_device, device, python, tmp_pat
 
 MIXED = """
 kernel void good(global int* out) { *out = 1; }
-kernel void image(read_only image2d_t picture, global int* out) { *out = get_image_width(picture); }
-kernel void sampler(sampler_t how) {}
 kernel void piped(read_only pipe int source, global int* out) { read_pipe(source, out); }
 kernel void enqueue(global int* out) { *out = is_valid_event(create_user_event()); }
 int missing(int);
@@ -232,8 +230,6 @@ kernel void undefined(global int* out) { *out = missing(1); }
 @pytest.mark.parametrize(
     ("name", "feature"),
     [
-        ("image", "(?i)image"),
-        ("sampler", "(?i)sampler"),
         ("piped", "(?i)pipe"),
         ("enqueue", "device-side enqueue"),
         ("undefined", "undefined function 'missing'"),

@@ -22,7 +22,7 @@ OPTIONS += ["-fno-strict-aliasing", "-fno-asynchronous-unwind-tables", f"-I{HERE
 
 
 def source_of(cases: list[Case]) -> str:
-    text = f'#include "language.h"\n{HELPERS}'
+    text = f'#include "language.h"\n#include "images.h"\n{HELPERS}'
     for case in cases:
         launch, name = case.launch, case.launch.kernel_name
         words = [f"(void*)words[{i}]" for i in range(len(launch.buffers) + launch.has_local)]
