@@ -1,4 +1,4 @@
-"""Images by the formulas of the OpenCL specification. Pixels are (depth, height, width, channels)."""
+"""Images by the OpenCL specification's formulas. Pixels are (depth, height, width, channels)."""
 
 import itertools
 
@@ -63,7 +63,7 @@ def taps(s, size, sampler):
 
 
 def sample(pixels, order, channel_type, spatial, sampler, coordinates):
-    """`coordinates` has rows of x, y and z. After the `spatial` dimensions comes an array's layer."""
+    """`coordinates` has rows of x, y and z. An array's layer follows the `spatial` ones."""
     bordered = decode(np.pad(pixels, [(1, 1)] * 3 + [(0, 0)]), order, channel_type)
     axes = [
         list(taps(s, size, sampler))

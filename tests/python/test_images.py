@@ -195,6 +195,13 @@ def test_writes_outside_are_dropped(subject, queue, type):
     np.testing.assert_array_equal(image.read("load", image.places), image.places + 7)
 
 
+@pytest.mark.parametrize("order", ["r", "rg", "rgba"])
+def test_an_image_of_one_column_is_filtered(subject, order):
+    image, sampler = subject("image2d", order, "unorm16"), sf.Sampler("clamp", "linear", True)
+    image.image, image.pixels = image.image[:, -1:], image.pixels[:, :, -1:]
+    image.check_sampling(sampler, image.scattered(sampler))
+
+
 def test_one_kernel_takes_any_number_of_formats_and_samplers(subject, queue):
     image = subject("image1d", "r", "float32")
     for channel_type, sampler in itertools.product(FLOATS, SAMPLERS[:3] * 2):
@@ -208,7 +215,7 @@ constant sampler_t border = CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST;
 __attribute__((noinline)) float4 fetch(read_only image2d_t from, sampler_t how, int x) {
   return read_imagef(from, how, (float2)(x - 2.5f, 0));
 }
-kernel void choose(global float4* out, read_only image2d_t a, read_only image2d_t b, sampler_t how) {
+kernel void choose(global float4* out, image2d_t a, image2d_t b, sampler_t how) {
   const int x = get_global_id(0);
   out[x] = x % 3 ? fetch(a, border, x) : fetch(b, how, x);
 }

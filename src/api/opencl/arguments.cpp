@@ -84,7 +84,6 @@ Argument image_argument(const Kernel& kernel, const Parameter& parameter, size_t
 }
 
 Argument sampler_argument(const Kernel& kernel, size_t size, const void* value) {
-  require(value != nullptr, CL_INVALID_ARG_VALUE, "a sampler's value is NULL");
   const auto* sampler = object_argument<Sampler>(kernel, size, value);
   require(sampler != nullptr, CL_INVALID_SAMPLER, "the sampler is NULL");
   return Value(sampler->runtime);

@@ -34,6 +34,9 @@ using Channels = llvm::SmallVector<Value*, 4>;
 /// so that a filter can scale its result once.
 Channels load_channels(Reader& reader, const ImageView& image, const Place& place,
                        Value* is_wanted);
+/// The pixel at `place` and the one to its right, in one access. An image of one column has no
+/// second, and gives some value for it.
+std::array<Channels, 2> load_pair(Reader& reader, const ImageView& image, const Place& place);
 Channels scale_channels(Builder& builder, const PixelLayout& pixel, Channels channels);
 void store_channels(Builder& builder, const ImageView& image, const Place& place,
                     const Channels& channels);

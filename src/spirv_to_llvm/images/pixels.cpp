@@ -10,8 +10,8 @@ using PixelKind = PixelLayout::Kind;
 
 constexpr unsigned word_bits = 32;
 
-Type* pixel_type(Builder& b, const PixelLayout& pixel) {
-  const unsigned bits = pixel.channels * pixel.bits;
+Type* pixel_type(Builder& b, const PixelLayout& pixel, unsigned count = 1) {
+  const unsigned bits = count * pixel.channels * pixel.bits;
   const bool has_floats = pixel.kind == PixelKind::floating && pixel.bits == word_bits;
   Type* word = has_floats ? b.getFloatTy() : b.getIntNTy(std::min(bits, word_bits));
   return bits <= word_bits ? word : llvm::FixedVectorType::get(word, bits / word_bits);
@@ -66,7 +66,7 @@ Value* decode_channel(Reader& reader, const PixelLayout& pixel, Value* words, un
   if (pixel.kind == PixelKind::floating)
     return b.CreateFPExt(b.CreateBitCast(b.CreateTrunc(bits, b.getInt16Ty()), b.getHalfTy()),
                          b.getFloatTy());
-  if (pixel.is_srgb && pixel.component_of(channel) != alpha_component)
+  if (pixel.is_srgb && pixel.component_of(channel % pixel.channels) != alpha_component)
     return decode_srgb(reader, bits);
   // The two lowest numbers both stand for -1.
   if (pixel.is_signed)
@@ -79,6 +79,8 @@ Value* decode_channel(Reader& reader, const PixelLayout& pixel, Value* words, un
 Value* encode_normalized(Builder& b, const PixelLayout& pixel, Value* value) {
   if (pixel.is_signed) value = b.CreateSelect(b.CreateFCmpORD(value, value), value, real(value, 0));
   value = clamp_float(b, value, real(value, pixel.is_signed ? -1 : 0), real(value, 1));
+  const Builder::FastMathFlagGuard flags(b);
+  b.getFastMathFlags().setNoNaNs();
   value = b.CreateFMul(value, real(value, static_cast<double>(pixel.highest())));
   // Floats of this size are whole, so the sum rounds to even and ends in the integer's bits.
   return bits_of(b, b.CreateFAdd(value, real(value, 0x1.8p23)));
@@ -125,6 +127,36 @@ Channels load_channels(Reader& reader, const ImageView& image, const Place& plac
   for (unsigned channel = 0; channel < image.pixel.channels; ++channel)
     channels.push_back(decode_channel(reader, image.pixel, words, channel));
   return channels;
+}
+
+std::array<Channels, 2> load_pair(Reader& reader, const ImageView& image, const Place& place) {
+  Builder& b = reader.builder;
+  const PixelLayout& pixel = image.pixel;
+  Type* type = pixel_type(b, pixel, 2);
+  Value* address = pixel_address(b, image, place);
+  llvm::BasicBlock* after = create_block(b);
+  llvm::BasicBlock* narrow = create_block(b);
+  llvm::BasicBlock* wide = create_block(b);
+  llvm::PHINode* words = llvm::PHINode::Create(type, 2, "", after);
+  b.CreateCondBr(b.CreateICmpSGT(image.size[0], b.getInt32(1)), wide, narrow);
+
+  b.SetInsertPoint(wide);
+  words->addIncoming(b.CreateAlignedLoad(type, address, pixel_alignment(image)), wide);
+  b.CreateBr(after);
+  b.SetInsertPoint(narrow);
+  Value* only = b.CreateAlignedLoad(pixel_type(b, pixel), address, pixel_alignment(image));
+  const auto repeated = [&](unsigned index) {
+    return b.CreateZExt(component(b, only, index % member_count(only->getType())),
+                        type->getScalarType());
+  };
+  words->addIncoming(generate(b, type, repeated), narrow);
+  b.CreateBr(after);
+
+  b.SetInsertPoint(after);
+  std::array<Channels, 2> pair;
+  for (unsigned channel = 0; channel < 2 * pixel.channels; ++channel)
+    pair[channel / pixel.channels].push_back(decode_channel(reader, pixel, words, channel));
+  return pair;
 }
 
 // With each of the four reciprocals, the highest number gives exactly one.

@@ -34,16 +34,18 @@ public:
   Sampling(Reader& reader, const ImageView& image, Sampler sampler, const Place& coordinates)
       : reader_(reader), b_(reader.builder), image_(image), coordinates_(coordinates),
         is_whole_(coordinates.front()->getType()->isIntegerTy()),
-        sampler_(settled(sampler, image, is_whole_)) {}
+        sampler_(settled(sampler, image, is_whole_)),
+        filters_inside_(sampler_.filter == Filter::linear &&
+                        sampler_.addressing != Addressing::repeat &&
+                        (image.texture != nullptr || is_normalized())) {}
 
   Channels read() {
-    // A texture clamps to its edges, so it cannot blend opposite ones.
-    if (image_.texture != nullptr && sampler_.filter == Filter::linear &&
-        sampler_.addressing != Addressing::repeat)
-      return read_texture();
+    if (filters_inside_ && image_.texture != nullptr) return fade_to_border(read_texture());
     for (unsigned d = 0; d < image_.dimensions; ++d) taps_.push_back(find_taps(d));
     Place place(image_.dimensions);
-    return scale_channels(b_, image_.pixel, gather(image_.dimensions, place, nullptr));
+    const Channels channels =
+        scale_channels(b_, image_.pixel, gather(image_.dimensions, place, nullptr));
+    return filters_inside_ ? fade_to_border(channels) : channels;
   }
 
 private:
@@ -55,6 +57,7 @@ private:
   Value* integer(Value* value) { return truncate_float(b_, value, b_.getInt32Ty(), true); }
   Value* extent(unsigned d) { return b_.CreateSIToFP(image_.size[d], b_.getFloatTy()); }
   bool is_layer(unsigned d) const { return is_array(image_.type) && d + 1 == image_.dimensions; }
+  bool is_normalized() const { return image_.pixel.kind == PixelLayout::Kind::normalized; }
   bool has_border() const { return sampler_.addressing == Addressing::clamp; }
 
   Value* both(Value* left, Value* right) {
@@ -73,8 +76,8 @@ private:
     return sampler_.normalized ? b_.CreateFMul(s, extent(d)) : s;
   }
 
-  Value* clamp_index(Value* index, unsigned d) {
-    Value* last = b_.CreateSub(image_.size[d], b_.getInt32(1));
+  Value* clamp_index(Value* index, unsigned d, unsigned room = 1) {
+    Value* last = b_.CreateSub(image_.size[d], b_.getInt32(room));
     return b_.CreateBinaryIntrinsic(llvm::Intrinsic::smax,
                                     b_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, index, last),
                                     b_.getInt32(0));
@@ -95,10 +98,21 @@ private:
     return {clamp_index(index, d), has_border() ? b_.CreateICmpULT(index, size) : nullptr};
   }
 
+  /// Along x, the second tap is the next pixel wherever the image has two.
+  Taps find_inner_taps(unsigned d) {
+    Value* last = b_.CreateFSub(extent(d), number(1));
+    Value* u = clamp_float(b_, b_.CreateFSub(position(d), number(0.5)), number(0), last);
+    Value* index = clamp_index(integer(u), d, d == 0 ? 2 : 1);
+    return {{index},
+            {clamp_index(b_.CreateAdd(index, b_.getInt32(1)), d)},
+            b_.CreateFSub(u, b_.CreateSIToFP(index, b_.getFloatTy()))};
+  }
+
   // A position is clamped as a float first, since a huge one has no integer.
   Taps find_taps(unsigned d) {
     if (is_layer(d)) return {{layer(d)}};
     if (is_whole_) return {tap(coordinates_[d], d)};
+    if (filters_inside_) return find_inner_taps(d);
     if (sampler_.filter == Filter::nearest) {
       Value* u = clamp_float(b_, position(d), number(has_border() ? -1 : 0), extent(d));
       return {tap(integer(has_border() ? floor(u) : u), d)};
@@ -112,11 +126,10 @@ private:
   /// The difference of two normalized channels is safe, and leaves an even area exactly as it is.
   /// That of two floats may overflow, or make a NaN of infinities.
   Channels blend(Channels first, const Channels& second, Value* weight) {
-    const bool is_normalized = image_.pixel.kind == PixelLayout::Kind::normalized;
     Value* rest = b_.CreateFSub(number(1), weight);
     for (auto [from, to] : llvm::zip_equal(first, second))
-      from = is_normalized ? multiply_add(b_, b_.CreateFSub(to, from), weight, from)
-                           : multiply_add(b_, to, weight, b_.CreateFMul(from, rest));
+      from = is_normalized() ? multiply_add(b_, b_.CreateFSub(to, from), weight, from)
+                             : multiply_add(b_, to, weight, b_.CreateFMul(from, rest));
     return first;
   }
 
@@ -124,6 +137,11 @@ private:
   Channels gather(unsigned count, Place& place, Value* is_inside) {
     if (count == 0) return load_channels(reader_, image_, place, is_inside);
     const Taps& taps = taps_[count - 1];
+    if (count == 1 && filters_inside_) {
+      place[0] = taps.first.index;
+      const auto [left, right] = load_pair(reader_, image_, place);
+      return blend(left, right, taps.weight);
+    }
     const auto at = [&](const Tap& tap) {
       place[count - 1] = tap.index;
       return gather(count - 1, place, both(is_inside, tap.is_inside));
@@ -168,11 +186,17 @@ private:
     Channels channels = filter_slice(x, y, slices.first.index);
     if (slices.weight != nullptr)
       channels = blend(channels, filter_slice(x, y, slices.second.index), slices.weight);
+    return channels;
+  }
+
+  Channels fade_to_border(Channels channels) {
     if (!has_border()) return channels;
     Value* share = coverage();
     Value* is_covered = b_.CreateFCmpOGT(share, number(0));
-    for (Value*& channel : channels)
-      channel = b_.CreateSelect(is_covered, b_.CreateFMul(channel, share), number(0));
+    for (Value*& channel : channels) {
+      channel = b_.CreateFMul(channel, share);
+      if (!is_normalized()) channel = b_.CreateSelect(is_covered, channel, number(0));
+    }
     return channels;
   }
 
@@ -182,6 +206,10 @@ private:
   const Place& coordinates_;
   const bool is_whole_;
   const Sampler sampler_;
+  /// The filter runs at the nearest place between the centres of the outer pixels, and a border
+  /// then fades its result. A texture works so. For loads it is shorter, but may weigh a far pixel
+  /// by zero, which only finite channels allow.
+  const bool filters_inside_;
   llvm::SmallVector<Taps, 3> taps_;
 };
 
