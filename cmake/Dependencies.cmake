@@ -8,7 +8,7 @@ list(FILTER support_libraries EXCLUDE REGEX libz3)
 set_target_properties(LLVMSupport PROPERTIES INTERFACE_LINK_LIBRARIES "${support_libraries}")
 llvm_map_components_to_libnames(llvm_libraries
   AArch64CodeGen AArch64Desc AArch64Info NVPTXCodeGen NVPTXDesc NVPTXInfo X86CodeGen X86Desc X86Info
-  orcjit passes irreader bitwriter linker demangle)
+  orcjit passes irreader bitwriter linker demangle debuginfodwarf)
 add_library(specfold_llvm INTERFACE)
 target_include_directories(specfold_llvm SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(specfold_llvm INTERFACE ${llvm_libraries})

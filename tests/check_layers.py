@@ -15,6 +15,7 @@ LAYERS = [
     ["src/frontend"],
     ["src/program"],
     ["src/codegen/common"],
+    ["src/codegen/checks"],
     ["src/codegen/cpu", "src/codegen/nvptx"],
     ["src/backends"],
     ["src/backends/cpu", "src/backends/cuda", "src/backends/opencl"],

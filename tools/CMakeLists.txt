@@ -9,7 +9,8 @@ target_compile_definitions(specfold_post_link_command PUBLIC SPECFOLD_VERSION="$
 
 add_executable(specfold_command
   cache.cpp compile.cpp devices.cpp driver.cpp exec.cpp input.cpp inspect.cpp main.cpp npy.cpp
-  output.cpp run.cpp specialize.cpp split.cpp tune.cpp values.cpp vendors.cpp)
+  journal.cpp output.cpp profile.cpp run.cpp specialize.cpp split.cpp tune.cpp values.cpp vendors.cpp
+  watch.cpp)
 target_link_libraries(specfold_command PRIVATE
   specfold_post_link_command CLI11::CLI11 nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 set_target_properties(specfold_command PROPERTIES OUTPUT_NAME specfold)

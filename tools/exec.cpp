@@ -1,9 +1,12 @@
 // Khronos's loader and ocl-icd share one setting, a folder of .icd files in OCL_ICD_VENDORS. This
-// writes such a folder and becomes the command, so the exit status and the signals are its own.
+// writes such a folder and becomes the command, so the exit status and the signals are its own,
+// unless there is to be a report at the end.
 
 #include "commands.hpp"
+#include "support/diagnostics.hpp"
 #include "support/fail.hpp"
 #include "vendors.hpp"
+#include "watch.hpp"
 
 #include <fmt/format.h>
 #include <sys/stat.h>
@@ -14,6 +17,7 @@
 #include <cstdlib>
 #include <set>
 #include <system_error>
+#include <utility>
 
 namespace specfold::tools {
 namespace {
@@ -25,11 +29,16 @@ constexpr int not_executable_status = 126;
 constexpr int not_found_status = 127;
 
 constexpr const char* exec_help = R"(Run an OpenCL program on specfold
-Usage: specfold exec [--also] [--] COMMAND [ARGUMENT...]
+Usage: specfold exec [OPTION...] [--] COMMAND [ARGUMENT...]
 
 Options:
-  -h,--help  Print this help message and exit
-  --also     Keep the other OpenCL platforms
+  -h,--help       Print this help message and exit
+  --also          Keep the other OpenCL platforms
+  --check[=WHAT]  Look for faults in kernels, and fail if there are any: bounds, races or all
+  -g              Build kernels for a debugger
+  -g1             Tell debuggers and profilers the lines of optimized kernels
+  --profile       End with a table of the kernels' times
+  --trace FILE    Write a timeline that Perfetto opens
 )";
 
 /// The drivers that a loader would have read from .icd files, had we not stepped in.
@@ -99,27 +108,8 @@ void offer_alone(const fs::path& driver) {
   unsetenv("OCL_ICD_DEFAULT_PLATFORM");
 }
 
-} // namespace
-
-int exec_command(std::span<char* const> arguments) {
-  bool also = false;
-  while (!arguments.empty() && arguments.front()[0] == '-') {
-    const std::string_view option = arguments.front();
-    arguments = arguments.subspan(1);
-    if (option == "--") break;
-    if (option == "-h" || option == "--help") {
-      fmt::print("{}", exec_help);
-      return 0;
-    }
-    if (option != "--also") throw UsageError(fmt::format("exec has no option '{}'", option));
-    also = true;
-  }
-  if (arguments.empty()) throw UsageError("exec needs a command: specfold exec -- COMMAND");
-
-  (also ? offer_beside_other_drivers : offer_alone)(driver_library());
-  // The `sycl.conf` of Intel's DPC++ admits only Intel's OpenCL devices. An empty list admits all.
-  setenv("SYCL_DEVICE_ALLOWLIST", "", /*replace=*/0);
-
+/// Returns only if it cannot.
+int become(std::span<char* const> arguments) {
   std::vector<char*> command(arguments.begin(), arguments.end());
   command.push_back(nullptr);
   execvp(command[0], command.data());
@@ -127,6 +117,55 @@ int exec_command(std::span<char* const> arguments) {
   fmt::print(stderr, "specfold: cannot run '{}': {}\n", command[0],
              std::generic_category().message(error));
   return error == ENOENT ? not_found_status : not_executable_status;
+}
+
+bool names_checks(std::string_view word) {
+  return word == "bounds" || word == "races" || word == "all";
+}
+
+} // namespace
+
+int exec_command(std::span<char* const> arguments) {
+  bool also = false;
+  Watch watch;
+  const auto take = [&] {
+    return std::string(std::exchange(arguments, arguments.subspan(1)).front());
+  };
+  while (!arguments.empty() && arguments.front()[0] == '-') {
+    const std::string option = take();
+    const std::size_t equals = option.find('=');
+    const std::string name = option.substr(0, equals);
+    std::string value = equals == std::string::npos ? "" : option.substr(equals + 1);
+    const char* next = name == option && !arguments.empty() ? arguments.front() : "--";
+    if (option == "--") break;
+    if (option == "-h" || option == "--help") {
+      fmt::print("{}", exec_help);
+      return 0;
+    }
+    if (option == "--also") {
+      also = true;
+    } else if (name == "--check") {
+      if (name == option) value = names_checks(next) ? take() : "all";
+      if (!names_checks(value))
+        throw UsageError(fmt::format("--check takes bounds, races or all, not '{}'", value));
+      setenv(Diagnostics::checks_variable, value.c_str(), 1);
+    } else if (option == "-g" || option == "-g1") {
+      setenv(Diagnostics::debug_variable, option == "-g" ? "variables" : "lines", 1);
+    } else if (option == "--profile") {
+      watch.profiles = true;
+    } else if (name == "--trace") {
+      watch.trace = next[0] != '-' ? take() : value;
+      if (watch.trace.empty()) throw UsageError("--trace needs a file");
+    } else {
+      throw UsageError(fmt::format("exec has no option '{}'", option));
+    }
+  }
+  if (arguments.empty()) throw UsageError("exec needs a command: specfold exec -- COMMAND");
+  watch.checks = Diagnostics::from_environment().checks != Checks::none;
+  (also ? offer_beside_other_drivers : offer_alone)(driver_library());
+  // The `sycl.conf` of Intel's DPC++ admits only Intel's OpenCL devices. An empty list admits all.
+  setenv("SYCL_DEVICE_ALLOWLIST", "", /*replace=*/0);
+  return watch.is_needed() ? watch.run([&] { return become(arguments); }) : become(arguments);
 }
 
 } // namespace specfold::tools

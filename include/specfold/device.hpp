@@ -46,11 +46,11 @@ struct DeviceAbilities {
   std::size_t max_pointer_alignment = 1;
   int dlpack_device_type = 0;          ///< The `DLDeviceType` of its `device` memory, or zero.
   bool has_non_uniform_groups = false; ///< `BuildOptions::non_uniform_groups` applies.
-  Checks checks = Checks::none;        ///< Those of `BuildOptions::checks` that it can make.
   bool has_images = false;
   /// An image is read fastest if its first pixel, and each row's, are aligned to this many bytes.
   std::size_t image_alignment = 1;
   std::size_t image_row_alignment = 1;
+  Checks checks = Checks::none; ///< Those of `BuildOptions::checks` that it can make.
 };
 
 struct DeviceInfo {

@@ -303,6 +303,19 @@ SPECFOLD_API specfold_status specfold_build(const specfold_input_bundle* bundle,
 SPECFOLD_API specfold_status specfold_build_checked(const specfold_input_bundle* bundle,
                                                     const specfold_device* device,
                                                     specfold_executable_bundle** out_bundle);
+/* What a checked run looks for. ALL is all that the device can find. */
+typedef enum specfold_checks {
+  SPECFOLD_CHECKS_NONE,
+  SPECFOLD_CHECKS_BOUNDS,
+  SPECFOLD_CHECKS_RACES,
+  SPECFOLD_CHECKS_ALL
+} specfold_checks;
+/* As specfold_build, for kernels that look for their own faults as they run. A launch that finds
+ * any fails with SPECFOLD_ERROR_KERNEL, and its message is the report. */
+SPECFOLD_API specfold_status specfold_build_with_checks(const specfold_input_bundle* bundle,
+                                                        const specfold_device* device,
+                                                        specfold_checks checks,
+                                                        specfold_executable_bundle** out_bundle);
 /* The input bundle's log, then an error for each kernel that cannot run. The text lives as long as
  * the bundle's handle. */
 SPECFOLD_API specfold_status

@@ -208,6 +208,7 @@ class InputBundle:
         fold: Sequence[int | str],
         check: bool,
         variants: str,
+        checks: str,
         /,
     ) -> ExecutableBundle: ...
     @staticmethod
@@ -235,6 +236,7 @@ def compile(
     llvm: bool,
     local_size: _Range | None,
     vector_width: int,
+    checks: str,
 ) -> str: ...
 def cache_statistics() -> CacheStatistics: ...
 def disk_cache_info() -> DiskCacheInfo: ...

@@ -16,6 +16,7 @@ from .reflection import ConstantInfo, KernelInfo, SpirvModule
 
 Key = SupportsIndex | str
 Values = Mapping[Any, object]
+Checks = Literal["none", "bounds", "races", "all"]
 T = TypeVar("T")
 
 
@@ -149,6 +150,7 @@ class InputBundle(_Bundle):
         problem: object = None,
         check: bool = False,
         variants: Literal["automatic", "off", "each"] = "automatic",
+        checks: Checks = "none",
     ) -> ExecutableBundle:
         """Freezes the values set so far and `values`. Each kernel compiles when first needed.
 
@@ -160,6 +162,7 @@ class InputBundle(_Bundle):
         `check` raises `BuildError` with the log unless every kernel can run; without it, a kernel
         that cannot run fails when it is launched.
         `variants="off"` keeps a kernel's first code, however long it runs.
+        `checks` has kernels look for their own faults as they run; waiting then raises `Error`.
         """
         target = device if isinstance(device, Device) else Device(device)
         if tuned is None:
@@ -171,7 +174,7 @@ class InputBundle(_Bundle):
             best = self._with_macros(store.best_macros(tuned, rankings))
             source = InputBundle(best._with(store.best_values(tuned, best, rankings)))._with(values)
         folded = [fold] if isinstance(fold, str) else [_key(key) for key in fold]
-        built = source.build(target, _width(vector_width), folded, check, variants)
+        built = source.build(target, _width(vector_width), folded, check, variants, checks)
         return ExecutableBundle(built, source)
 
     def to_spirv(self, values: Values | None = None) -> tuple[SpirvModule, ...]:
@@ -195,12 +198,19 @@ class InputBundle(_Bundle):
         emit: Literal["assembly", "llvm"] = "assembly",
         local_size: int | Sequence[int] | None = None,
         vector_width: int = 0,
+        checks: Checks = "none",
     ) -> str:
         """One kernel as text, for a target such as "cpu:znver4" or "cuda:sm_90"."""
         if emit not in ("assembly", "llvm"):
             raise InvalidError(f"emit must be 'assembly' or 'llvm', not {emit!r}")
         return _core.compile(
-            self._with(values), kernel, target, emit == "llvm", local_size, _width(vector_width)
+            self._with(values),
+            kernel,
+            target,
+            emit == "llvm",
+            local_size,
+            _width(vector_width),
+            checks,
         )
 
     def _with(self, values: Values | None) -> _core.InputBundle:

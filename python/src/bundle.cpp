@@ -17,6 +17,15 @@ namespace {
 
 using Keys = std::vector<ConstantKey>;
 
+Checks to_checks(std::string_view word) {
+  if (word == "none") return Checks::none;
+  if (word == "bounds") return Checks::bounds;
+  if (word == "races") return Checks::races;
+  if (word == "all") return Checks::all;
+  throw Error(errc::invalid,
+              fmt::format("checks must be 'none', 'bounds', 'races' or 'all', not '{}'", word));
+}
+
 template <class Items, class Convert> nb::tuple tuple_of(const Items& items, Convert convert) {
   nb::list converted;
   for (const auto& item : items) converted.append(convert(item));
@@ -112,12 +121,17 @@ void bind_input_bundle(nb::module_& module) {
                 key, to_constant(object, constant, layout_for(constant, key)));
           },
           "key"_a, "value"_a.none())
-      .def("build", [](const InputBundle& self, const Device& device, unsigned vector_width,
-                       const Keys& fold, bool check, std::string_view variants) {
-        const BuildOptions options{vector_width, fold, check, false, to_variants(variants)};
-        const auto build = [&] { return self.build(device, options); };
-        return check ? without_gil(build) : build();
-      });
+      .def("build",
+           [](const InputBundle& self, const Device& device, unsigned vector_width,
+              const Keys& fold, bool check, std::string_view variants, std::string_view checks) {
+             const BuildOptions options{.vector_width = vector_width,
+                                        .folded_parameters = fold,
+                                        .check = check,
+                                        .variants = to_variants(variants),
+                                        .checks = to_checks(checks)};
+             const auto build = [&] { return self.build(device, options); };
+             return check || options.checks != Checks::none ? without_gil(build) : build();
+           });
 
   const auto released = nb::call_guard<WithoutGil>();
   module.def(
@@ -202,14 +216,15 @@ void bind_toolchain(nb::module_& module) {
   module.def(
       "compile",
       [](const InputBundle& bundle, std::string_view kernel, const std::string& target, bool llvm,
-         nb::handle local_size, unsigned vector_width) {
+         nb::handle local_size, unsigned vector_width, std::string_view checks) {
         const CompileOptions options{target,
                                      llvm ? Emit::llvm : Emit::assembly,
                                      to_range(local_size, "local_size"),
-                                     {vector_width}};
+                                     {.vector_width = vector_width, .checks = to_checks(checks)}};
         return to_python(without_gil([&] { return compile(bundle, kernel, options); }));
       },
-      "bundle"_a, "kernel"_a, "target"_a, "llvm"_a, "local_size"_a.none(), "vector_width"_a);
+      "bundle"_a, "kernel"_a, "target"_a, "llvm"_a, "local_size"_a.none(), "vector_width"_a,
+      "checks"_a);
 }
 
 } // namespace

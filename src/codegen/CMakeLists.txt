@@ -1,3 +1,4 @@
 add_subdirectory(common)
+add_subdirectory(checks)
 add_subdirectory(cpu)
 add_subdirectory(nvptx)

@@ -12,7 +12,7 @@ specfold_layer(frontend
   opencl_c/accuracy.cpp opencl_c/blocks.cpp opencl_c/external_clang.cpp opencl_c/hints.cpp opencl_c/language.cpp
   opencl_c/long_long.cpp opencl_c/open_values.cpp opencl_c/opencl_c.cpp opencl_c/optimize.cpp
   opencl_c/options.cpp opencl_c/process.cpp opencl_c/released.cpp opencl_c/run_clang.cpp
-  opencl_c/source_cache.cpp opencl_c/source_files.cpp
+  opencl_c/inspection.cpp opencl_c/source_cache.cpp opencl_c/source_files.cpp
   sycl/bitcode.cpp sycl/buffer_parameter.cpp sycl/constant_reads.cpp sycl/demands.cpp
   sycl/describe.cpp sycl/described_unit.cpp sycl/descriptors.cpp sycl/emulation.cpp sycl/input.cpp
   sycl/load.cpp sycl/lower_constants.cpp sycl/post_link.cpp sycl/properties.cpp sycl/split.cpp

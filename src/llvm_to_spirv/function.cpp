@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "llvm_to_spirv/opencl/lower.hpp"
+#include "llvm_to_spirv/source_lines.hpp"
 
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/Analysis/LoopInfo.h>
@@ -40,6 +41,8 @@ llvm::Type* infer_pointee(const llvm::Argument& parameter) {
 } // namespace
 
 EmittedFunction FunctionEmitter::run() {
+  const bool has_lines = keeps_debug_info(*function_.getParent());
+  if (has_lines) write_line(globals_, function_, result_.code);
   emit_signature();
   if (!function_.isDeclaration()) {
     // In this order a block follows those that dominate it, as SPIR-V demands.
@@ -48,6 +51,7 @@ EmittedFunction FunctionEmitter::run() {
     for (const llvm::BasicBlock* block : blocks) {
       body_ = &bodies_[block];
       for (const llvm::Instruction& instruction : *block) {
+        if (has_lines) write_line(globals_, instruction.getDebugLoc(), *body_);
         if (llvm::isa<llvm::BranchInst>(instruction) && loops.isLoopHeader(block))
           emit_unroll_hint(*loops.getLoopFor(block));
         const Id first_new = globals_.new_id();
@@ -66,6 +70,9 @@ EmittedFunction FunctionEmitter::run() {
       result_.code.add(bodies_[block]);
     }
   }
+  if (has_lines)
+    write_variable_notes(
+        globals_, function_, [&](const llvm::Value* of) { return ids_.lookup(of); }, result_.names);
   result_.code.add(OpFunctionEnd, {});
   return std::move(result_);
 }

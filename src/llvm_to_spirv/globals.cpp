@@ -280,6 +280,12 @@ Id Globals::function(const llvm::Function& function) {
   return id;
 }
 
+Id Globals::file(llvm::StringRef path) {
+  Id& id = files_[path];
+  if (id == 0) id = new_id();
+  return id;
+}
+
 void Globals::require(Capability capability, std::string_view extension) {
   capabilities_.insert(capability);
   if (!extension.empty()) require_extension(extension);
@@ -293,6 +299,7 @@ spirv::Module Globals::finish(const Sections& sections) const {
   out.add(OpMemoryModel, {word(spv::AddressingModel::Physical64), word(spv::MemoryModel::OpenCL)});
   out.add(sections.entry_points);
   out.add(sections.modes);
+  for (const auto& [path, id] : files_) out.add(OpString, {id}, path);
   out.add(OpSource, {word(spv::SourceLanguage::OpenCL_CPP), 100000});
   for (const spirv::Writer* part : {&names_, &sections.names, &decorations_, &sections.decorations,
                                     &declarations_, &sections.imports, &sections.definitions})

@@ -51,6 +51,8 @@ public:
   Id variable(const llvm::GlobalVariable& variable);
   Id builtin_variable(spv::BuiltIn builtin, llvm::Type* type);
   Id function(const llvm::Function& function);
+  /// The `OpString` of a source file.
+  Id file(llvm::StringRef path);
   Id opencl_instructions() const { return opencl_instructions_; }
 
   void require(spv::Capability capability, std::string_view extension = {});
@@ -78,6 +80,7 @@ private:
   std::set<spv::Capability> capabilities_{spv::Capability::Addresses, spv::Capability::Kernel,
                                           spv::Capability::Linkage, spv::Capability::Int64};
   std::set<std::string_view> extensions_;
+  std::map<llvm::StringRef, Id> files_;
   spirv::Writer names_, decorations_, declarations_;
 
   std::map<Words, Id> declared_;

@@ -2,6 +2,7 @@
 
 #include "spirv/amend.hpp"
 #include "spirv/demands.hpp"
+#include "spirv/lines.hpp"
 #include "spirv/pieces.hpp"
 #include "spirv/variables.hpp"
 #include "support/fail.hpp"
@@ -47,12 +48,15 @@ void check_parameters(const KernelInfo& kernel) {
 
 KernelCode::KernelCode(const KernelSource& source)
     : has_variables(source.unit->extracted(source.index).needs_variables),
-      module(freeze_kernel(source, has_variables)),
+      module(spirv::with_checks(freeze_kernel(source, has_variables), source.options.checks)),
       digest(cache::hash(std::as_bytes(module.words()))),
       info(reflect(module, source.unit->kernels[source.index])),
       traits(spirv::kernel_traits(module, module.entry_points().front())),
-      bindings(spirv::find_image_bindings(module)) {
+      bindings(spirv::find_image_bindings(module)), checks(source.options.checks) {
   check_parameters(info);
+  // The code generators give a checked kernel a last parameter, for the address of its table.
+  if (checks != Checks::none)
+    info.parameters.push_back({.layout = {"i64", 8, 8, {{ScalarType::i64, 0}}}});
 }
 
 } // namespace specfold::program

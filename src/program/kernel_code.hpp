@@ -30,6 +30,7 @@ struct KernelCode {
   KernelInfo info;   ///< Its sizes may differ from the unit's, which go by the defaults.
   spirv::KernelTraits traits;
   spirv::ImageBindings bindings;
+  Checks checks; ///< With any, `info` ends in a parameter that `module` lacks.
 };
 
 } // namespace specfold::program

@@ -2,6 +2,7 @@
 
 #include "spirv/link.hpp"
 #include "program/bundle.hpp"
+#include "spirv/lines.hpp"
 #include "support/fail.hpp"
 
 #include <algorithm>
@@ -116,6 +117,7 @@ InputBundle link(std::span<const InputBundle> bundles) {
     }
   }
 
+  const Detail detail = std::min(Diagnostics::from_environment().detail(), Detail::lines);
   ConstantLinker constants(units);
   std::vector<spirv::Module> modules;
   std::vector<spirv::SpecIdChanges> changes;
@@ -123,7 +125,7 @@ InputBundle link(std::span<const InputBundle> bundles) {
   frontend::Unit whole;
   try {
     for (std::size_t index = 0; index < units.size(); ++index) {
-      modules.push_back(units[index]->module);
+      modules.push_back(spirv::with_detail(units[index]->module, detail));
       const spirv::SpecIdChanges& changed =
           changes.emplace_back(constants.add(*units[index], linked.log));
       for (const auto [id, bits] : *settings[index])

@@ -1,5 +1,7 @@
 specfold_layer(runtime
   device.cpp
+  checks/checked_launch.cpp checks/race_detector.cpp checks/regions.cpp checks/report.cpp
+  memory/quarantine.cpp profile/recording.cpp
   commands/box.cpp commands/command.cpp commands/event.cpp commands/host_event.cpp
   commands/in_flight.cpp commands/lane.cpp commands/lifetime.cpp commands/out_of_order.cpp
   commands/queue.cpp

@@ -10,10 +10,9 @@ add_custom_command(OUTPUT grammar.inc
 
 specfold_layer(spirv
   alignment.cpp amend.cpp arithmetic.cpp bind_variables.cpp capabilities.cpp constants.cpp
-  control.cpp error_bounds.cpp
-  declarations.cpp demands.cpp extract.cpp fold.cpp freeze.cpp grammar.cpp grammar.inc link.cpp
-  images.cpp parameters.cpp
-  module.cpp names.cpp parse.cpp pieces.cpp pointers.cpp reach.cpp reflect.cpp symbols.cpp text.cpp
-  types.cpp variables.cpp volatility.cpp writer.cpp)
+  control.cpp declarations.cpp demands.cpp error_bounds.cpp extract.cpp fold.cpp freeze.cpp
+  grammar.cpp grammar.inc images.cpp lines.cpp link.cpp module.cpp names.cpp parameters.cpp
+  parse.cpp pieces.cpp pointers.cpp reach.cpp reflect.cpp symbols.cpp text.cpp types.cpp
+  variables.cpp volatility.cpp writer.cpp)
 target_include_directories(specfold_spirv PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(specfold_spirv PRIVATE SPIRV-Tools-static)

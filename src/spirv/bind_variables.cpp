@@ -2,6 +2,7 @@
 
 #include "spirv/grammar.hpp"
 #include "spirv/limits.hpp"
+#include "spirv/lines.hpp"
 #include "spirv/transform.hpp"
 #include "spirv/writer.hpp"
 #include "support/fail.hpp"
@@ -18,7 +19,7 @@ using enum spv::Op;
 class VariableBinder {
 public:
   VariableBinder(const Module& module, const std::map<Id, std::uint64_t>& offsets)
-      : module_(module), offsets_(offsets), bound_(module.bound()) {
+      : module_(module), offsets_(offsets), bound_(module.bound()), lines_(module) {
     for (const auto& [variable, offset] : offsets) moving_.insert(variable);
     for (const Instruction& global : module.globals()) study(global);
     block_type_ = type(OpTypePointer, {static_cast<Word>(spv::StorageClass::CrossWorkgroup),
@@ -59,6 +60,7 @@ private:
 
   void write_function(const Function& function) {
     Instruction definition = function.definition;
+    lines_.precede(definition, code_);
     const bool is_import = function.body.empty();
     const std::array operands{definition.operand(0),
                               is_import ? definition.operand(1) : extended(definition.operand(1))};
@@ -74,6 +76,7 @@ private:
     code_.add(OpFunctionParameter, {block_type_, block_});
     local_ids_.clear();
     code_.add(body.front());
+    lines_.precede(body.front(), code_);
     std::vector<std::pair<Id, Id>> late_values;
     for (body = body.subspan(1); !body.empty() && body.front().opcode == OpVariable;
          body = body.subspan(1)) {
@@ -88,6 +91,7 @@ private:
     for (const auto& [variable, value] : late_values)
       rest.add(OpStore, {variable, localize(value, 0)});
     for (Instruction instruction : body) {
+      lines_.precede(instruction, rest);
       std::vector<Word> operands = localized_operands(instruction, 0);
       if (instruction.opcode == OpFunctionCall && !module_.function(operands[0]).body.empty())
         operands.push_back(block_);
@@ -164,6 +168,7 @@ private:
   const Module& module_;
   const std::map<Id, std::uint64_t>& offsets_;
   Id bound_;
+  LineCopier lines_;
   std::unordered_set<Id> moving_;
   std::map<std::pair<spv::Op, std::vector<Word>>, Id> types_;
   Id block_type_ = 0;

@@ -1,5 +1,6 @@
 #include "spirv/capabilities.hpp"
 #include "spirv/grammar.hpp"
+#include "spirv/lines.hpp"
 #include "spirv/transform.hpp"
 #include "support/fail.hpp"
 
@@ -15,7 +16,7 @@ using enum spv::Op;
 class Extractor {
 public:
   Extractor(const Module& module, Reach reach, std::span<const EntryPoint> kernels)
-      : module_(module), kernels_(kernels), reach_(std::move(reach)) {
+      : module_(module), kernels_(kernels), reach_(std::move(reach)), lines_(module) {
     if (!reach_.unknown.empty())
       fail(errc::kernel_not_supported, "{} uses {}, which is not supported",
            kernels.empty() ? "a variable" : fmt::format("kernel '{}'", kernels[0].name),
@@ -33,6 +34,8 @@ public:
     for (const EntryPoint& kernel : kernels_)
       for (const ExecutionMode& mode : kernel.modes) annotate(kernel.function, mode);
     write_source_language();
+    Id bound = new_ids_.size() + 1;
+    lines_.copy_files(out_, bound);
     reach_.for_each([&](const Instruction& instruction) { write_name(instruction); });
     reach_.for_each([&](const Instruction& instruction) { write_decorations(instruction.result); });
     write_globals();
@@ -41,7 +44,7 @@ public:
     for (const bool imports : {true, false})
       for (auto next = reach_.functions.rbegin(); next != reach_.functions.rend(); ++next)
         if ((*next)->body.empty() == imports) write_function(**next);
-    return out_.finish(module_, new_ids_.size() + 1);
+    return out_.finish(module_, bound);
   }
 
 private:
@@ -144,15 +147,20 @@ private:
   }
 
   void write_function(const Function& function) {
+    lines_.precede(function.definition, out_);
     copy(function.definition);
     for (const Instruction& parameter : function.parameters) copy(parameter);
-    for (const Instruction& instruction : function.body) copy(instruction);
+    for (const Instruction& instruction : function.body) {
+      lines_.precede(instruction, out_);
+      copy(instruction);
+    }
     out_.add(OpFunctionEnd, {});
   }
 
   const Module& module_;
   std::span<const EntryPoint> kernels_;
   const Reach reach_;
+  LineCopier lines_;
   std::unordered_map<Id, Id> new_ids_;
   Writer out_;
   std::vector<Word> operands_;

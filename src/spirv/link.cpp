@@ -2,6 +2,7 @@
 
 #include "spirv/grammar.hpp"
 #include "spirv/limits.hpp"
+#include "spirv/lines.hpp"
 #include "spirv/reach.hpp"
 #include "spirv/symbols.hpp"
 #include "spirv/transform.hpp"
@@ -27,6 +28,7 @@ public:
   Module run() {
     for (std::size_t from = 0; from < modules_.size(); ++from) {
       add_preamble(modules_[from]);
+      lines_.emplace_back(modules_[from]).copy_files(strings_, bound_);
       for (const Instruction& global : modules_[from].globals()) {
         check_is_known(from, global);
         if (global.result != 0) id_of({from, global.result});
@@ -249,9 +251,11 @@ private:
   }
 
   void write_function(Writer& section, std::size_t from, const Function& function) {
+    if (!function.body.empty()) lines_[from].precede(function.definition, section);
     write(section, from, function.definition);
     for (const Instruction& parameter : function.parameters) write(section, from, parameter);
     for (const Instruction& instruction : function.body) {
+      lines_[from].precede(instruction, section);
       if (instruction.opcode == OpFunctionCall &&
           resolved_.contains({from, instruction.operand(0)}))
         write_call_across(from, instruction);
@@ -339,6 +343,7 @@ private:
   std::set<std::string_view> extensions_;
   std::vector<Word> source_;
   std::vector<Kernel> kernels_;
+  std::vector<LineCopier> lines_; ///< By module.
   Writer instruction_sets_, modes_, strings_, names_, decorations_, globals_, imports_,
       definitions_;
 };

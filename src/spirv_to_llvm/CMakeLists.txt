@@ -1,6 +1,6 @@
 specfold_layer(spirv_to_llvm
   arithmetic.cpp builtins.cpp collective.cpp composite.cpp control_flow.cpp
-  conversion.cpp emit.cpp instructions.cpp local_variables.cpp logic.cpp memory.cpp
+  conversion.cpp debug_info.cpp emit.cpp instructions.cpp local_variables.cpp logic.cpp memory.cpp
   memory_needs.cpp opencl_decomposition.cpp
   opencl_geometry.cpp opencl_integer.cpp opencl_maths.cpp opencl_printf.cpp opencl_vector.cpp
   operation.cpp reader.cpp refusals.cpp sub_group.cpp synchronization.cpp translate.cpp types.cpp

@@ -2,6 +2,7 @@
 // afterwards, and a block is translated only once a branch can reach it: code that the constants
 // switch off costs nothing.
 
+#include "spirv_to_llvm/debug_info.hpp"
 #include "spirv_to_llvm/families.hpp"
 #include "spirv_to_llvm/limits.hpp"
 #include "support/fail.hpp"
@@ -91,6 +92,7 @@ private:
     for (const Instruction& instruction : code_.subspan(position + 1)) {
       reader_.spend();
       if (instruction.opcode == OpLabel) break;
+      if (reader_.debug != nullptr) reader_.debug->locate(instruction);
       if (terminate(instruction)) return;
       switch (instruction.opcode) {
       case OpPhi: begin_phi({reader_, instruction}, position); break;
@@ -254,7 +256,9 @@ Value* inline_function(Reader& reader, const spirv::Function& function, Values a
   for (const auto& [parameter, argument] : llvm::zip_equal(function.parameters, arguments))
     reader.define(parameter.result, argument);
   reader.call_stack.push_back(id);
+  if (reader.debug != nullptr) reader.debug->enter(function);
   Value* result = Body(reader, function).translate();
+  if (reader.debug != nullptr) reader.debug->leave();
   reader.call_stack.pop_back();
   return result;
 }

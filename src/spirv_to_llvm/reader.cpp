@@ -3,6 +3,7 @@
 #include "spirv_to_llvm/reader.hpp"
 
 #include "spirv/types.hpp"
+#include "spirv_to_llvm/debug_info.hpp"
 #include "spirv_to_llvm/families.hpp"
 #include "spirv_to_llvm/limits.hpp"
 #include "support/fail.hpp"
@@ -204,6 +205,7 @@ Value* Reader::allocate_private(Type* type, Id owner) {
   charge(private_bytes_, llvm::alignTo(types.size(type), align), limits::private_bytes, "private");
   auto* variable = new llvm::AllocaInst(type, private_space, nullptr, align);
   variable->insertInto(prologue_, prologue_->begin());
+  if (debug != nullptr) debug->declare(*variable, owner);
   if (shared) large_variables_[owner] = variable;
   return variable;
 }
@@ -231,6 +233,7 @@ llvm::GlobalVariable* Reader::create_storage(Type* type, unsigned space, Id owne
       llvm::UndefValue::get(type), fmt::format("variable{}", target.global_size()), nullptr,
       llvm::GlobalValue::NotThreadLocal, space);
   variable->setAlignment(alignment(type, owner));
+  if (debug != nullptr) debug->declare(*variable, owner);
   return variable;
 }
 

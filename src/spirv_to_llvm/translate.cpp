@@ -1,6 +1,7 @@
 #include "spirv_to_llvm/translate.hpp"
 
 #include "spirv/pieces.hpp"
+#include "spirv_to_llvm/debug_info.hpp"
 #include "spirv_to_llvm/families.hpp"
 #include "spirv_to_llvm/limits.hpp"
 #include "support/fail.hpp"
@@ -109,6 +110,8 @@ Translation translate(const spirv::Module& module, llvm::LLVMContext& context) {
   Translation translation{.module = std::make_unique<llvm::Module>("kernel", context)};
   translation.module->setDataLayout(spir64_layout);
   Reader reader(module, *translation.module);
+  std::optional<DebugInfo> debug;
+  if (spirv::detail_of(module) != Detail::none) reader.debug = &debug.emplace(reader, entry.name);
   apply_modes(reader, entry, translation);
   llvm::Function& kernel = *(translation.kernel = declare_kernel(reader, source));
 
@@ -122,6 +125,7 @@ Translation translate(const spirv::Module& module, llvm::LLVMContext& context) {
   inline_function(reader, source, arguments);
   reader.builder.CreateRetVoid();
   reader.finish();
+  if (debug) debug->finish();
 
   mark_restricted(reader, source, kernel);
   verify_structure(kernel);

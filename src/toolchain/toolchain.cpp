@@ -4,6 +4,7 @@
 #include "codegen/nvptx/compile.hpp"
 #include "frontend/opencl_c/opencl_c.hpp"
 #include "program/bundle.hpp"
+#include "program/inspected.hpp"
 #include "program/kernel_code.hpp"
 #include "spirv/text.hpp"
 #include "support/fail.hpp"
@@ -134,7 +135,10 @@ std::string disassemble(std::span<const std::byte> spirv) {
 
 std::string compile(const InputBundle& bundle, std::string_view kernel,
                     const CompileOptions& options) {
-  const program::Catalogue& catalogue = program::catalogue_of(bundle);
+  if (options.target.starts_with("cuda:") && has(options.build.checks, Checks::races))
+    fail(errc::feature_not_supported, "{} cannot check for races", options.target);
+  const InputBundle inspected = program::for_inspection(bundle, {.checks = options.build.checks});
+  const program::Catalogue& catalogue = program::catalogue_of(inspected);
   const program::Place place = catalogue.kernel_place(catalogue.find_kernel(kernel));
   try {
     if (!options.build.folded_parameters.empty())

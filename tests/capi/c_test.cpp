@@ -172,6 +172,17 @@ TEST_P(CApi, CompilesLinksAndBuildsInSteps) {
   EXPECT_THAT(read<int>(out), ElementsAre(42));
 }
 
+TEST_P(CApi, ACheckedLaunchFailsWithItsReport) {
+  if (GetParam().info().abilities.checks == Checks::none) GTEST_SKIP() << "it checks nothing";
+  auto* built = make(specfold_executable_bundle_release, specfold_build_with_checks, input, device,
+                     SPECFOLD_CHECKS_ALL);
+  auto* add = make(specfold_kernel_release, specfold_get_kernel, built, "add");
+  const specfold_range three{1, {3}};
+  const specfold_value two_ints = specfold_buffer(zeros(2 * sizeof(int)));
+  ok(specfold_queue_launch(queue, add, &three, &two_ints, 1, nullptr));
+  EXPECT_REFUSED(specfold_queue_wait(queue), SPECFOLD_ERROR_KERNEL, "writes 4 bytes at data[2]");
+}
+
 TEST_P(CApi, DescribesDevicesKernelsAndConstants) {
   specfold_device_info info;
   ok(specfold_device_get_info(device, &info));

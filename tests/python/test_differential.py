@@ -71,6 +71,15 @@ def test_each_variant_of_inexact_kernels_has_the_same_bits(device, seed):
     assert variants > 0
 
 
+def test_checked_runs_find_no_fault_in_generated_kernels(device, compiler, monkeypatch):
+    if device.backend == "opencl":
+        pytest.skip("another driver's kernels are not checked")
+    monkeypatch.setenv("SPECFOLD_CHECK", "all")
+    cases = [case for case in map(generate, range(0, BATCH, 2)) if not case.launch.is_large]
+    with contextlib.closing(Tester([device.id], compiler, 60)) as tester:
+        assert not tester.check(cases).details()
+
+
 def test_a_wrong_value_and_a_hang_are_findings_and_the_run_goes_on(device, check):
     if device.backend != "cpu":
         pytest.skip("a kernel that never ends would hold up the device's other tests")

@@ -82,6 +82,7 @@ def test_the_demo_blurs_its_picture(device, tmp_path):
         "docs/dpctl.md",
         "docs/images.md",
         "docs/tuning.md",
+        "docs/debugging.md",
     ],
 )
 def test_the_manuals_examples_run(python, page, tmp_path):

@@ -19,6 +19,13 @@ LIMITS = ["CUDA has only powers of two", "CUDA's printf takes"]
 pytestmark = pytest.mark.skipif(PTXAS is None, reason="ptxas is not installed")
 
 
+def assemble(ptx, architecture, *options):
+    """Gives the errors."""
+    command = [PTXAS, f"-arch={architecture}", "-O0", *options, "-o", os.devnull, "-"]
+    done = subprocess.run(command, input=ptx, capture_output=True, text=True)
+    return done.stderr or "it failed" if done.returncode else ""
+
+
 def complaint(source, kernel, architecture):
     try:
         ptx = source.compile(kernel, target=f"cuda:{architecture}")
@@ -28,9 +35,8 @@ def complaint(source, kernel, architecture):
         except sf.Error:
             return None  # It tests a refusal.
         return None if any(limit in str(error) for limit in LIMITS) else str(error)
-    command = [PTXAS, f"-arch={architecture}", "-O0", "-o", os.devnull, "-"]
-    done = subprocess.run(command, input=ptx, capture_output=True, text=True)
-    return f"{kernel}: {done.stderr}" if done.returncode else None
+    errors = assemble(ptx, architecture)
+    return f"{kernel}: {errors}" if errors else None
 
 
 def complaints(sources, architecture):

@@ -169,6 +169,15 @@ specfold_status specfold_build_checked(const specfold_input_bundle* bundle,
   });
 }
 
+specfold_status specfold_build_with_checks(const specfold_input_bundle* bundle,
+                                           const specfold_device* device, specfold_checks checks,
+                                           specfold_executable_bundle** out_bundle) {
+  return give(out_bundle, [&] {
+    return need(bundle, "bundle")
+        .build(need(device, "device"), {.checks = static_cast<Checks>(checks)});
+  });
+}
+
 specfold_status specfold_executable_bundle_log(const specfold_executable_bundle* bundle,
                                                const char** out_log) {
   return guarded([&] { need(out_log, "out_log") = need(bundle, "bundle").log().c_str(); });

@@ -4,6 +4,7 @@
 #include "api/opencl/entry.hpp"
 #include "api/opencl/image.hpp"
 #include "api/opencl/kernel.hpp"
+#include "support/diagnostics.hpp"
 
 namespace specfold::icd {
 namespace {
@@ -60,10 +61,24 @@ template <class T> const T* object_argument(const Kernel& kernel, size_t size, c
   return &object;
 }
 
+/// To a checked kernel, a sub-buffer is an allocation of its own, and the flags hold.
+Memory as_checked(const Buffer& buffer) {
+  auto* data = static_cast<std::byte*>(buffer.memory->data());
+  const bool is_read_only = (buffer.flags & CL_MEM_READ_ONLY) != 0;
+  return Memory::wrap(buffer.memory->device(),
+                      {data,
+                       buffer.size(),
+                       buffer.memory,
+                       is_read_only ? MemoryAccess::read_only : MemoryAccess::read_write,
+                       {data, buffer.size()}});
+}
+
 Argument buffer_argument(const Kernel& kernel, size_t size, const void* value) {
   const auto* buffer = object_argument<Buffer>(kernel, size, value);
   if (buffer == nullptr) return Value(nullptr);
   require(buffer->image == nullptr, CL_INVALID_MEM_OBJECT, "an image is not a buffer");
+  static const bool is_checked = has(Diagnostics::from_environment().checks, Checks::bounds);
+  if (is_checked) return Value(as_checked(*buffer));
   return std::weak_ptr(buffer->memory);
 }
 

@@ -3,6 +3,7 @@
 #include "api/opencl/extensions.hpp"
 #include "api/opencl/platform.hpp"
 #include "specfold/image_format.hpp"
+#include "support/diagnostics.hpp"
 
 #include <algorithm>
 #include <array>
@@ -26,7 +27,7 @@ Facts identity_facts(const Device& device) {
       {CL_DEVICE_PROFILE, "FULL_PROFILE"},
       {CL_DEVICE_VERSION, std::string(Platform::version)},
       {CL_DEVICE_NUMERIC_VERSION, cl_version{CL_MAKE_VERSION(3, 0, 0)}},
-      {CL_DRIVER_VERSION, SPECFOLD_VERSION},
+      {CL_DRIVER_VERSION, SPECFOLD_VERSION + Diagnostics::tag()},
       {CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED, "v0000-01-01-00"}, // None.
       {CL_DEVICE_AVAILABLE, truth(true)},
       {CL_DEVICE_EXTENSIONS, spell_names(extensions())},

@@ -39,7 +39,8 @@ DeviceInfo describe_host(const codegen::cpu::Target& target) {
                     .uses_host_in_place = true,
                     .dlpack_device_type = dlpack_cpu,
                     .has_non_uniform_groups = true,
-                    .has_images = true},
+                    .has_images = true,
+                    .checks = Checks::all},
       .clock_mhz = clock_mhz(),
       .cache_bytes = last_level_cache_bytes(),
       .cache_line_bytes = cache_line_bytes()};

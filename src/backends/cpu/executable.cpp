@@ -20,11 +20,12 @@ namespace {
 
 using codegen::cpu::LaunchContext;
 
-/// The fallback reason and the object follow it.
+/// The fallback reason, the remarks and the object follow it.
 struct Header {
   codegen::cpu::Footprint footprint;
   std::uint32_t reason_size = 0;
   std::uint32_t polls_memory = 0;
+  std::uint64_t remarks_size = 0;
 };
 
 /// Spare work-items may read past a `Local` argument that was sized by the data.
@@ -81,11 +82,12 @@ std::uint64_t magnitude(const std::byte* block, const Leaf& leaf) {
 Bytes compile_kernel(const codegen::Request& request, const codegen::cpu::Target& target) {
   const codegen::cpu::Program program = codegen::cpu::compile(request, target);
   const Header header{program.footprint, static_cast<std::uint32_t>(program.fallback_reason.size()),
-                      request.traits.synchronizes && spirv::polls_memory(request.module)};
+                      request.traits.synchronizes && spirv::polls_memory(request.module),
+                      program.remarks.size()};
   Bytes bytes;
   for (const std::span<const std::byte> part :
        {std::as_bytes(std::span<const Header>(&header, 1)), as_bytes(program.fallback_reason),
-        std::span(program.code)})
+        as_bytes(program.remarks), std::span(program.code)})
     bytes.insert(bytes.end(), part.begin(), part.end());
   return bytes;
 }
@@ -95,8 +97,9 @@ CpuExecutable::CpuExecutable(const KernelInfo& kernel, std::span<const std::byte
   Header header;
   std::memcpy(&header, serialized.data(), sizeof header);
   const auto reason = serialized.subspan(sizeof header, header.reason_size);
-  entry_ =
-      load_object(serialized.subspan(sizeof header + reason.size()), codegen::cpu::entry_symbol);
+  const auto remarks = serialized.subspan(sizeof header + reason.size(), header.remarks_size);
+  entry_ = load_object(serialized.subspan(sizeof header + reason.size() + remarks.size()),
+                       codegen::cpu::entry_symbol, name_);
   footprint_ = header.footprint;
   polls_memory_ = header.polls_memory != 0;
   report_ = {.vector_width = footprint_.vector_width,
@@ -104,7 +107,8 @@ CpuExecutable::CpuExecutable(const KernelInfo& kernel, std::span<const std::byte
              .sub_group_size = footprint_.sub_group_size,
              .max_group_size = codegen::cpu::max_group_size,
              .local_memory_bytes = footprint_.local_bytes,
-             .private_memory_bytes = footprint_.private_bytes};
+             .private_memory_bytes = footprint_.private_bytes,
+             .remarks = std::string(as_text(remarks))};
 
   const codegen::ArgumentBlock block(kernel);
   for (std::size_t i = 0; i < kernel.parameters.size(); ++i)

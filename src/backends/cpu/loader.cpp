@@ -1,5 +1,6 @@
 #include "backends/cpu/loader.hpp"
 
+#include "backends/cpu/announce.hpp"
 #include "codegen/cpu/compile.hpp"
 #include "llvm_host/guard.hpp"
 #include "support/fail.hpp"
@@ -20,6 +21,7 @@ struct Linked {
   Linked(const Linked&) = delete;
   Linked& operator=(const Linked&) = delete;
   ~Linked() {
+    announcement.reset();
     if (allocation) memory.deallocate(std::move(allocation), llvm::consumeError);
   }
 
@@ -27,6 +29,8 @@ struct Linked {
   Allocation allocation;
   void* address = nullptr;
   std::string error;
+  SectionAddresses sections; ///< Only of an object that has lines.
+  std::shared_ptr<void> announcement;
 };
 
 /// JITLink alone, without an ORC session: one object needs no symbol tables, and every step runs
@@ -55,6 +59,10 @@ public:
       if (symbol->hasName() && *symbol->getName() == symbol_)
         result_.address = symbol->getAddress().toPtr<void*>();
     if (result_.address == nullptr) return llvm::createStringError("it lacks " + symbol_);
+    if (graph.findSectionByName(".debug_line") != nullptr)
+      for (const jitlink::Section& section : graph.sections())
+        result_.sections[section.getName().str()] =
+            jitlink::SectionRange(section).getStart().getValue();
     return llvm::Error::success();
   }
 
@@ -71,7 +79,8 @@ private:
 
 } // namespace
 
-std::shared_ptr<void> load_object(std::span<const std::byte> object, std::string_view symbol) {
+std::shared_ptr<void> load_object(std::span<const std::byte> object, std::string_view symbol,
+                                  std::string_view name) {
   const auto linked = std::make_shared<Linked>();
   // The ELF reader needs its input aligned.
   const Bytes aligned(object.begin(), object.end());
@@ -83,6 +92,8 @@ std::shared_ptr<void> load_object(std::span<const std::byte> object, std::string
       jitlink::link(std::move(*graph), std::make_unique<Linker>(*linked, symbol));
     else
       linked->error = toString(graph.takeError());
+    if (linked->allocation && !linked->sections.empty())
+      linked->announcement = announce(aligned, linked->sections, name);
   });
   if (!linked->allocation) fail(errc::build, "cannot load the compiled code: {}", linked->error);
   return {linked, linked->address};

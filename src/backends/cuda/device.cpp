@@ -46,7 +46,8 @@ DeviceAbilities describe_abilities(int device) {
           .has_non_uniform_groups = true,
           .has_images = true,
           .image_alignment = attribute(device, DeviceAttribute::texture_alignment),
-          .image_row_alignment = attribute(device, DeviceAttribute::texture_pitch_alignment)};
+          .image_row_alignment = attribute(device, DeviceAttribute::texture_pitch_alignment),
+          .checks = Checks::bounds};
 }
 
 DeviceInfo describe_gpu(int device, unsigned ordinal) {

@@ -15,17 +15,19 @@ using codegen::nvptx::LaunchContext;
 
 constexpr Extents max_grid{INT32_MAX, UINT16_MAX, UINT16_MAX};
 
-/// The entry's name and the cubin follow it.
+/// The entry's name, the remarks and the cubin follow it.
 struct Header {
   codegen::nvptx::Shape shape;
   std::uint64_t entry_size = 0;
+  std::uint64_t remarks_size = 0;
 };
 
 Bytes serialize(const codegen::nvptx::Program& program, std::span<const std::byte> cubin) {
-  const Header header{program.shape, program.entry.size()};
+  const Header header{program.shape, program.entry.size(), program.remarks.size()};
   Bytes bytes;
   for (const std::span<const std::byte> part :
-       {std::as_bytes(std::span<const Header>(&header, 1)), as_bytes(program.entry), cubin})
+       {std::as_bytes(std::span<const Header>(&header, 1)), as_bytes(program.entry),
+        as_bytes(program.remarks), cubin})
     bytes.insert(bytes.end(), part.begin(), part.end());
   return bytes;
 }
@@ -45,8 +47,10 @@ std::size_t room_for_stray_reads(const Launch& launch, std::size_t used_bytes) {
 
 Bytes assemble(Context& context, const codegen::nvptx::Program& program) {
   std::array<char, 4096> log{};
-  std::array options{JitOption::error_log, JitOption::error_log_size};
-  std::array<void*, 2> values{log.data(), reinterpret_cast<void*>(log.size() - 1)};
+  std::array options{JitOption::error_log, JitOption::error_log_size, JitOption::line_info};
+  std::array<void*, 3> values{log.data(), reinterpret_cast<void*>(log.size() - 1),
+                              reinterpret_cast<void*>(1)};
+  const bool has_lines = program.text.find("\t.loc\t") != std::string::npos;
   const auto check = [&](Result result) {
     if (result != Result::success && log[0] != '\0')
       fail(errc::build, "the driver refuses its PTX: {}", log.data());
@@ -55,7 +59,8 @@ Bytes assemble(Context& context, const codegen::nvptx::Program& program) {
 
   const Context::Scope scope(context);
   CUlinkState state = nullptr;
-  check(driver.cuLinkCreate(options.size(), options.data(), values.data(), &state));
+  check(driver.cuLinkCreate(options.size() - (has_lines ? 0 : 1), options.data(), values.data(),
+                            &state));
   const std::unique_ptr<CUlinkState_st, Result (*)(CUlinkState)> owner(state, driver.cuLinkDestroy);
   check(driver.cuLinkAddData(state, input_ptx, program.text.c_str(), program.text.size() + 1,
                              program.entry.c_str(), 0, nullptr, nullptr));
@@ -77,7 +82,8 @@ CudaExecutable::CudaExecutable(Context& context, const DeviceInfo& device, const
   std::memcpy(&header, code.data(), sizeof header);
   shape_ = header.shape;
   const std::string entry(as_text(code.subspan(sizeof header, header.entry_size)));
-  const auto rest = code.subspan(sizeof header + entry.size());
+  const auto remarks = code.subspan(sizeof header + entry.size(), header.remarks_size);
+  const auto rest = code.subspan(sizeof header + entry.size() + remarks.size());
   const Bytes aligned_cubin(rest.begin(), rest.end());
 
   const Context::Scope scope(context);
@@ -89,6 +95,8 @@ CudaExecutable::CudaExecutable(Context& context, const DeviceInfo& device, const
 
   int shared_bytes = 0;
   int private_bytes = 0;
+  int registers = 0;
+  check(driver.cuFuncGetAttribute(&registers, FunctionAttribute::registers, function_));
   check(driver.cuFuncGetAttribute(&shared_bytes, FunctionAttribute::shared_bytes, function_));
   check(driver.cuFuncGetAttribute(&private_bytes, FunctionAttribute::private_bytes, function_));
   const auto is_local = [](const Parameter& each) {
@@ -102,7 +110,9 @@ CudaExecutable::CudaExecutable(Context& context, const DeviceInfo& device, const
              .sub_group_size = shape_.sub_group_size,
              .max_group_size = codegen::nvptx::max_group_size,
              .local_memory_bytes = shape_.local_bytes,
-             .private_memory_bytes = static_cast<std::size_t>(private_bytes)};
+             .private_memory_bytes = static_cast<std::size_t>(private_bytes),
+             .registers = static_cast<unsigned>(registers),
+             .remarks = std::string(as_text(remarks))};
 }
 
 CudaExecutable::~CudaExecutable() {

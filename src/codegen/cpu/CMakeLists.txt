@@ -1,6 +1,6 @@
 specfold_layer(codegen_cpu
   compile.cpp control_flow.cpp indices.cpp kernel.cpp machine.cpp prefetching.cpp streaming.cpp
-  target.cpp variants.cpp
+  debugging.cpp target.cpp variants.cpp
   analysis/block_tree.cpp analysis/divergence.cpp analysis/evolution.cpp analysis/strides.cpp
   prepare/aliasing.cpp prepare/array_accesses.cpp prepare/own_vectors.cpp
   prepare/assign_lanes.cpp prepare/bind_launch.cpp prepare/constant_offsets.cpp

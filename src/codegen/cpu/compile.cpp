@@ -1,9 +1,12 @@
 #include "codegen/cpu/compile.hpp"
 
+#include "codegen/checks/checks.hpp"
 #include "codegen/common/bind_variant.hpp"
 #include "codegen/common/communication.hpp"
 #include "codegen/common/rounded_range.hpp"
 #include "codegen/common/same_bits.hpp"
+#include "codegen/common/source_lines.hpp"
+#include "codegen/cpu/debugging.hpp"
 #include "codegen/cpu/finish/finish.hpp"
 #include "codegen/cpu/group/group_loops.hpp"
 #include "codegen/cpu/instructions.hpp"
@@ -63,18 +66,22 @@ public:
   }
 
   Program run(Output output) {
+    if (shows_variables(kernel_.request)) frame_.emplace(*kernel_.function);
     const unsigned sub_group_size = choose_sub_group_size(kernel_);
     optimize_work_item(sub_group_size);
     Plan plan = plan_vectors(kernel_, sub_group_size, own_vectors_);
     footprint_.vector_width = footprint_.sub_group_size = plan.shape.width;
     build_vector(plan.shape);
     build_groups(plan.shape);
-    return {emit(output), footprint_, std::move(plan.fallback_reason)};
+    if (frame_) plan.fallback_reason = "it is built for a debugger";
+    return {emit(output), footprint_, std::move(plan.fallback_reason), collect_remarks(module_)};
   }
 
 private:
   void optimize_work_item(unsigned sub_group_size) {
     relax_private_volatiles(*kernel_.function);
+    kernel_.function =
+        &checks::add_checks(*kernel_.function, kernel_.request, passes_, checks::Lanes::in_vectors);
     run_passes("function(sroa,undef-to-zero)");
     settle_arithmetic(kernel_);
     bind_variant(*kernel_.function, kernel_.request);
@@ -150,6 +157,7 @@ private:
   }
 
   void build_groups(const VectorShape& shape) {
+    if (frame_) frame_->track(*kernel_.function);
     drop_lone_barriers(kernel_, shape);
     const bool is_large =
         kernel_.function->getInstructionCount() > tuning::max_hoisting_instructions;
@@ -161,6 +169,7 @@ private:
     build_group_loops(kernel_, shape, is_dense_ ? Order::by_rows : Order::by_groups, scratch_);
     relax_group_synchronization(kernel_);
     stage_done("group-loops");
+    checks::finish_checks(*kernel_.function);
     run_passes(optimize_group_passes);
     if (!is_large) run_passes(hoist_passes);
     lower_calls(kernel_);
@@ -176,13 +185,22 @@ private:
   }
 
   Bytes emit(Output output) {
+    if (llvm::DISubprogram* subprogram = find_subprogram(*kernel_.function)) {
+      kernel_.function->setSubprogram(subprogram);
+      if (frame_)
+        frame_->describe(*kernel_.function);
+      else
+        remark_on_spills(module_);
+    }
     llvm_host::verify(module_, "entry");
     Bytes code = emit_code(module_, machine_, output);
     if (log_.enabled() && output == Output::object) log_.write("code.o", as_text(code));
     return code;
   }
 
-  void run_passes(std::string_view pipeline) { passes_.run(module_, pipeline); }
+  void run_passes(std::string_view pipeline) {
+    if (!frame_ || pipeline == block_tree_passes) passes_.run(module_, pipeline);
+  }
 
   void stage_done(std::string_view name) {
     if (!log_.enabled()) return;
@@ -199,6 +217,7 @@ private:
   Scratch scratch_;
   Footprint footprint_;
   bool own_vectors_ = false;
+  std::optional<DebugFrame> frame_; ///< With one, nothing is optimized.
   bool is_dense_ = false;
 };
 
@@ -209,6 +228,11 @@ Program compile(const Request& request, const Target& target, Output output) {
     fail(errc::invalid, "the vector width must be one of {}, not {}",
          fmt::join(vector_widths, ", "), request.vector_width);
 
+  if (request.vector_width != 1 && shows_variables(request)) {
+    Request one_lane = request;
+    one_lane.vector_width = 1;
+    return compile(one_lane, target, output);
+  }
   Program program;
   llvm_host::with_context(errc::build, [&](llvm::LLVMContext& context) {
     llvm_host::with_machine(machine_kind(target), [&](llvm::TargetMachine& machine) {

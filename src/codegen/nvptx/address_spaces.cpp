@@ -117,7 +117,8 @@ llvm::Function& map_address_spaces(llvm::Function& kernel) {
   mapped.setAttributes(kernel.getAttributes());
   for (auto [from, to] : llvm::zip(kernel.args(), mapped.args())) values[&from] = &to;
 
-  llvm::ValueMapper mapper(values, llvm::RF_IgnoreMissingLocals, &types);
+  llvm::ValueMapper mapper(
+      values, llvm::RF_IgnoreMissingLocals | llvm::RF_ReuseAndMutateDistinctMDs, &types);
   mapper.remapFunction(mapped);
   for (llvm::GlobalVariable* old : variables) {
     auto* variable = llvm::cast<llvm::GlobalVariable>(values[old]);

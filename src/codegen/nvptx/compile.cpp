@@ -1,10 +1,13 @@
 #include "codegen/nvptx/compile.hpp"
 
+#include "codegen/checks/checks.hpp"
 #include "codegen/common/bind_variant.hpp"
 #include "codegen/common/communication.hpp"
 #include "codegen/common/rounded_range.hpp"
 #include "codegen/common/same_bits.hpp"
+#include "codegen/common/source_lines.hpp"
 #include "codegen/nvptx/coarsening.hpp"
+#include "codegen/nvptx/source_lines.hpp"
 #include "codegen/nvptx/stages.hpp"
 #include "llvm_host/guard.hpp"
 #include "llvm_host/machine.hpp"
@@ -74,9 +77,11 @@ public:
     map_to_threads(kernel);
     lower_builtins(kernel);
     optimize_thread(kernel);
+    finish_lines(kernel);
     llvm_host::verify(module_, "nvptx");
 
-    Program program{.entry = kernel.getName().str(), .shape = shape_};
+    Program program{
+        .entry = kernel.getName().str(), .shape = shape_, .remarks = collect_remarks(module_)};
     if (output == Output::llvm) {
       program.text = llvm_host::to_text(module_);
     } else {
@@ -91,7 +96,8 @@ private:
   llvm::Function& retarget() {
     relax_private_volatiles(*translation_.kernel);
     const bool is_exposed = acquires_from_outside(*translation_.kernel);
-    llvm::Function& mapped = map_address_spaces(*translation_.kernel);
+    llvm::Function& mapped = map_address_spaces(
+        checks::add_checks(*translation_.kernel, request_, passes_, checks::Lanes::apart));
     module_.setTargetTriple(machine_.getTargetTriple());
     module_.setDataLayout(machine_.createDataLayout());
     passes_.run(module_, "function(sroa,undef-to-zero)");
@@ -153,6 +159,7 @@ private:
     shape_.asserts = lower_assertions(kernel);
     lower_textures(kernel);
     lower_maths(kernel, target_);
+    checks::finish_checks(kernel);
     passes_.run(module_, "always-inline");
     llvm_host::dump(log_, "lower-builtins", module_);
   }

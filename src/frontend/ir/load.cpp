@@ -6,8 +6,8 @@
 #include "frontend/opencl_c/accuracy.hpp"
 #include "frontend/opencl_c/blocks.hpp"
 #include "frontend/opencl_c/hints.hpp"
+#include "frontend/opencl_c/inspection.hpp"
 #include "frontend/opencl_c/long_long.hpp"
-#include "frontend/opencl_c/optimize.hpp"
 #include "spirv/transform.hpp"
 #include "support/fail.hpp"
 
@@ -16,7 +16,8 @@
 namespace specfold::frontend {
 
 llvm_to_spirv::Emitted emit_opencl_c(std::span<const std::byte> bitcode, std::string_view name,
-                                     bool linkable, bool approximate_division) {
+                                     bool linkable, bool approximate_division,
+                                     const Inspection& inspection) {
   llvm_to_spirv::Emitted emitted;
   with_module(bitcode, name, Origin::own_compiler, [&](llvm::Module& module) {
     const Exports exports = hide_private_functions(module, linkable);
@@ -27,7 +28,7 @@ llvm_to_spirv::Emitted emit_opencl_c(std::span<const std::byte> bitcode, std::st
     drop_block_addresses(module);
     drop_ruinous_hints(module);
     if (approximate_division) allow_approximate_division(module);
-    optimize_opencl_c(module);
+    inspection.optimize(module);
     expand_long_long(module);
     emitted = emit_program(module, exports);
   });

@@ -1,11 +1,14 @@
 #include "frontend/opencl_c/opencl_c.hpp"
 
 #include "frontend/ir/load.hpp"
+#include "frontend/opencl_c/inspection.hpp"
 #include "frontend/opencl_c/language.hpp"
 #include "frontend/opencl_c/released.hpp"
 #include "frontend/opencl_c/source_cache.hpp"
+#include "support/clock.hpp"
 #include "support/fail.hpp"
 #include "support/files.hpp"
+#include "support/journal.hpp"
 
 namespace specfold::frontend {
 
@@ -14,6 +17,8 @@ struct Source {
   ClangOptions options;
   std::filesystem::path external_clang; ///< Empty for the embedded one.
   std::set<std::string> paths{};        ///< Of `CompiledSource`.
+  Inspection inspection{};
+  bool is_file = false;
 };
 
 namespace {
@@ -52,7 +57,8 @@ ClangOptions options_of(const SourceJob& job, Quotes quotes) {
 }
 
 ClangOutput run_clang(Source& source, const ClangOptions& options, Builtins builtins) {
-  std::vector<std::string> arguments = language_arguments(options.arguments, builtins);
+  std::vector<std::string> arguments =
+      language_arguments(source.inspection.added_to(options).arguments, builtins);
   if (source.external_clang.empty())
     return run_embedded_clang(source.job, std::move(arguments), options.include_folders);
   return run_external_clang(source.external_clang, source.job, std::move(arguments),
@@ -86,7 +92,7 @@ ClangOutput run_clang_with_either_quoting(Source& source) {
 
 CompiledSource compile_source(const std::shared_ptr<Source>& source) {
   SourceCache cache(source->external_clang.empty() ? embedded_clang_path() : source->external_clang,
-                    source->job, source->options);
+                    source->job, source->inspection.added_to(source->options));
   if (std::optional<CompiledSource> cached = cache.find()) return std::move(*cached);
 
   struct Result {
@@ -99,7 +105,7 @@ CompiledSource compile_source(const std::shared_ptr<Source>& source) {
     ClangOutput output = run_clang_with_either_quoting(*source);
     try {
       *result = {{emit_opencl_c(as_bytes(output.bitcode), source->job.name, source->job.linkable,
-                                source->options.approximate_division),
+                                source->options.approximate_division, source->inspection),
                   std::move(output.log), source->job.files.take_paths()},
                  output.is_repeatable};
     } catch (const Error& error) {
@@ -110,6 +116,25 @@ CompiledSource compile_source(const std::shared_ptr<Source>& source) {
   return std::move(result->compiled);
 }
 
+Loaded load_units(const std::shared_ptr<Source>& source) {
+  const std::uint64_t start = host_time();
+  CompiledSource compiled = compile_source(source);
+  if (journal::is_profiling()) journal::write("source", source->job.name, start, host_time());
+  source->paths = std::move(compiled.paths);
+
+  Loaded loaded{.log = std::move(compiled.log)};
+  try {
+    loaded.units.push_back(
+        make_unit(source->inspection.finish(compiled.code.module, source->job, source->is_file)));
+  } catch (const Error& error) {
+    fail(errc::build, "cannot use what clang made of '{}': {}", source->job.name, error.what());
+  }
+  loaded.units.front().source = source;
+  for (const llvm_to_spirv::Refusal& refusal : compiled.code.refused)
+    loaded.units.push_back(refused_unit(refusal));
+  return loaded;
+}
+
 } // namespace
 
 Loaded compile_opencl_c(std::string_view text, const fs::path& path,
@@ -118,21 +143,21 @@ Loaded compile_opencl_c(std::string_view text, const fs::path& path,
   ClangOptions parsed = options_of(job, Quotes::dropped);
   const auto source =
       std::make_shared<Source>(Source{std::move(job), std::move(parsed), external_clang_path()});
-  CompiledSource compiled = compile_source(source);
-  source->paths = std::move(compiled.paths);
-
-  Loaded loaded{.log = std::move(compiled.log)};
-  try {
-    loaded.units.push_back(make_unit(std::move(compiled.code.module)));
-  } catch (const Error& error) {
-    fail(errc::build, "cannot use what clang made of '{}': {}", source->job.name, error.what());
-  }
-  loaded.units.front().source = source;
-  for (const llvm_to_spirv::Refusal& refusal : compiled.code.refused)
-    loaded.units.push_back(refused_unit(refusal));
-  return loaded;
+  source->inspection = inspection_for(source->options, Diagnostics::from_environment());
+  source->is_file = !path.empty();
+  return load_units(source);
 } catch (const fs::filesystem_error& error) {
   fail(errc::invalid, "cannot compile OpenCL C: {}", error.what());
+}
+
+std::optional<Unit> compile_again(const Source& source, const Diagnostics& diagnostics) {
+  const Inspection wanted = inspection_for(source.options, diagnostics);
+  if (wanted.detail <= source.inspection.detail &&
+      wanted.keeps_accesses <= source.inspection.keeps_accesses)
+    return std::nullopt;
+  const auto copy = std::make_shared<Source>(source);
+  copy->inspection = wanted;
+  return load_units(copy).units.front();
 }
 
 cache::Key digest_of(const Source& source) {

@@ -61,12 +61,6 @@ constexpr auto options_without_effect = std::to_array<std::string_view>({"-cl-de
                                                                          "-cl-kernel-arg-info",
                                                                          "-cl-no-subgroup-ifp",
                                                                          "-cl-strict-aliasing",
-                                                                         "-g",
-                                                                         "-g0",
-                                                                         "-g1",
-                                                                         "-g2",
-                                                                         "-g3",
-                                                                         "-gline-tables-only",
                                                                          "-m64",
                                                                          "-xcl",
                                                                          "-fstrict-aliasing",
@@ -89,6 +83,15 @@ constexpr auto options_without_effect = std::to_array<std::string_view>({"-cl-de
                                                                          "-cl-arm-*",
                                                                          "-cl-qcom-*",
                                                                          "-qcom-*"});
+
+constexpr auto debug_options = std::to_array<std::pair<std::string_view, Detail>>({
+    {"-g0", Detail::none},
+    {"-g1", Detail::lines},
+    {"-gline-tables-only", Detail::lines},
+    {"-g", Detail::variables},
+    {"-g2", Detail::variables},
+    {"-g3", Detail::variables},
+});
 
 /// Their value may be the next word.
 constexpr auto ignored_options_with_value = std::to_array<std::string_view>(
@@ -213,6 +216,7 @@ ClangOptions parse_options(std::span<const std::string> options, Quotes quotes) 
   for (const std::string& option : options) split_words(option, words);
 
   ClangOptions parsed;
+  bool asks_to_optimize = false;
   for (auto word = words.begin(); word != words.end(); ++word) {
     const auto value_of = [&](const std::string& flag) {
       const bool is_apart = *word == flag;
@@ -241,10 +245,17 @@ ClangOptions parse_options(std::span<const std::string> options, Quotes quotes) 
       add_flag(flag + value_of(flag), parsed.arguments);
     } else if (std::ranges::count(ignored_options_with_value, *word) != 0) {
       value_of(std::string(*word));
+    } else if (const auto* debug = std::ranges::find(debug_options, *word,
+                                                     [](const auto& each) { return each.first; });
+               debug != debug_options.end()) {
+      parsed.debug = debug->second;
     } else {
       add_flag(*word, parsed.arguments);
+      if (parsed.arguments.empty() || !parsed.arguments.back().starts_with("-O")) continue;
+      asks_to_optimize = parsed.arguments.back() != "-O0";
     }
   }
+  if (asks_to_optimize) parsed.debug = std::min(parsed.debug, Detail::lines);
   return parsed;
 }
 

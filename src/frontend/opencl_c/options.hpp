@@ -1,5 +1,7 @@
 #pragma once
 
+#include "support/diagnostics.hpp"
+
 #include <filesystem>
 #include <span>
 #include <string>
@@ -11,6 +13,7 @@ struct ClangOptions {
   std::vector<std::string> arguments; ///< For `clang -cc1`; all but `-I`.
   std::vector<std::filesystem::path> include_folders;
   bool approximate_division = false;
+  Detail debug = Detail::none; ///< What `-g` and its kin ask for.
 
   bool operator==(const ClangOptions&) const = default;
 };

@@ -1,12 +1,13 @@
 #include "runtime/commands/lane.hpp"
 
 #include "runtime/commands/tuning.hpp"
+#include "runtime/profile/recording.hpp"
 
 namespace specfold::runtime {
 
 Lane::Lane(const Device& device, const QueueOptions& options)
     : profiling_(options.profiling), in_flight_(std::make_shared<InFlight>(device)),
-      queue_(backend_of(device).create_queue(options)) {}
+      queue_(create_recorded_queue(backend_of(device), options)) {}
 
 bool Lane::device_follows(const Command& cause) {
   const backend::EventPtr event = cause.event();

@@ -5,6 +5,7 @@
 #include "runtime/memory/allocation.hpp"
 #include "spirv/pieces.hpp"
 #include "support/arithmetic.hpp"
+#include "support/diagnostics.hpp"
 #include "support/fail.hpp"
 
 #include <fmt/format.h>
@@ -93,7 +94,9 @@ private:
     if (!can_reach(device_, memory))
       fail(errc::invalid, "{} cannot reach {} memory of {}", device_.info().id,
            to_string(memory.kind()), memory.device().info().id);
-    if (written && memory.access() == MemoryAccess::read_only)
+    // A checked kernel finds out whether it does.
+    if (written && memory.access() == MemoryAccess::read_only &&
+        !has(kernel_.checks, Checks::bounds))
       fail(errc::invalid, "the memory is read-only, and the kernel may write to it");
   }
 
@@ -192,9 +195,10 @@ PackedArguments pack_arguments(SpecializedKernel& code, std::span<const Value> a
       arguments.size() - (code.is_for_pieces() ? spirv::piece_parameters.size() : 0);
   if (given != code.info().parameters.size()) fail_on_count(code.info(), given);
   Packer packer(code.device(), kernel);
-  if (kernel.has_variables)
-    packer.pack(parameters.back(), parameters.size() - 1, code.variables(),
-                block + kernel.block.offsets.back());
+  if (kernel.has_variables) {
+    const std::size_t last = parameters.size() - (kernel.checks == Checks::none ? 1 : 2);
+    packer.pack(parameters[last], last, code.variables(), block + kernel.block.offsets[last]);
+  }
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const Parameter& parameter = parameters[i];
     try {

@@ -1,8 +1,11 @@
 #include "program/bundle.hpp"
 #include "codegen/cpu/compile.hpp"
+#include "runtime/checks/checked_launch.hpp"
 #include "runtime/launch/fold_parameters.hpp"
 #include "runtime/launch/kernel.hpp"
+#include "runtime/profile/recording.hpp"
 #include "spirv/declarations.hpp"
+#include "spirv/lines.hpp"
 #include "spirv/variables.hpp"
 #include "support/fail.hpp"
 
@@ -81,11 +84,12 @@ std::shared_ptr<runtime::SpecializedKernel> BuiltProgram::kernel(std::size_t ind
   std::shared_ptr<SpecializedKernel>& kernel = kernels[index];
   if (!kernel) {
     const program::Place place = catalogue.kernel_place(index);
-    kernel = std::make_shared<SpecializedKernel>(
-        device,
-        program::KernelSource{catalogue.units()[place.unit], place.index,
-                              values_of(source, place.unit), options_of(place.unit)},
-        variables_of(place.unit));
+    program::KernelSource own{catalogue.units()[place.unit], place.index,
+                              values_of(source, place.unit), options_of(place.unit)};
+    if (!own.unit->refusal && spirv::detail_of(own.unit->module) == Detail::variables)
+      own.options.variants = Variants::off;
+    record_constants(own);
+    kernel = std::make_shared<SpecializedKernel>(device, std::move(own), variables_of(place.unit));
   }
   return kernel;
 }
@@ -148,7 +152,9 @@ ExecutableBundle InputBundle::build(const Device& device, const BuildOptions& op
   check(options, program_->catalogue());
   if (options.non_uniform_groups && !device.info().abilities.has_non_uniform_groups)
     fail(errc::feature_not_supported, "{} has no non-uniform groups", device.info().id);
-  auto built = std::make_shared<BuiltProgram>(device, *this, std::vector{options});
+  const BuildOptions own = runtime::with_diagnostics(options, device.info());
+  auto built = std::make_shared<BuiltProgram>(device, runtime::inspected_bundle(*this, own),
+                                              std::vector{own});
   if (options.check && built->log().has_errors)
     fail(errc::build, "cannot build the program:\n{}", built->log().text);
   if (options.check_imports) built->check_imports();

@@ -1,8 +1,10 @@
 #include "runtime/launch/code_cache.hpp"
 
 #include "cache/disk.hpp"
+#include "runtime/profile/recording.hpp"
 #include "specfold/cache.hpp"
 #include "specfold/error.hpp"
+#include "support/clock.hpp"
 
 #include <atomic>
 #include <cstdlib>
@@ -70,12 +72,14 @@ bool is_dumping() {
 Code read_or_compile(backend::Device& device, const codegen::Request& request,
                      const cache::Key& key) {
   Counts& counts = counts_for(request);
-  const auto loaded = [&](const Bytes& code) {
-    return Code{load(device, request.info, code), code.size(), key, cache::hash(code)};
+  const auto loaded = [&, begun = host_time()](const Bytes& code, bool was_compiled) {
+    Code result{load(device, request.info, code), code.size(), key, cache::hash(code)};
+    record_code(device, request, *result.executable, begun, was_compiled);
+    return result;
   };
   if (const std::optional<Bytes> stored = is_dumping() ? std::nullopt : cache::find(key)) {
     try {
-      Code result = loaded(*stored);
+      Code result = loaded(*stored, /*was_compiled=*/false);
       ++counts.disk_hits;
       return result;
     } catch (const Error&) { // NOLINT(bugprone-empty-catch): a driver may refuse its old binaries.
@@ -83,7 +87,7 @@ Code read_or_compile(backend::Device& device, const codegen::Request& request,
   }
   const auto start = std::chrono::steady_clock::now();
   const Bytes code = device.compile(request);
-  Code result = loaded(code);
+  Code result = loaded(code, /*was_compiled=*/true);
   result.compile_time = std::chrono::steady_clock::now() - start;
   counts.compile_nanoseconds += result.compile_time.count();
   ++counts.misses;

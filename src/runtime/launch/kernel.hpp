@@ -31,6 +31,7 @@ public:
   const FrozenKernel& frozen();
   const Memory& variables();
   KernelLimits limits();
+  Checks checks() const { return source_.options.checks; }
 
   bool allows_partial_groups() const { return source_.options.non_uniform_groups; }
   bool is_for_pieces() const { return source_.is_for_pieces; }

@@ -1,5 +1,6 @@
 // A launch's way from its arguments to its queue.
 
+#include "runtime/checks/checked_launch.hpp"
 #include "runtime/commands/schedule.hpp"
 #include "runtime/launch/arguments.hpp"
 #include "runtime/launch/geometry.hpp"
@@ -47,6 +48,7 @@ auto with_launch(const Device& device, const Kernel& kernel, const NdRange& rang
     facts.unaliased_pointers = packed.unaliased_pointers;
     facts.small_buffers = packed.small_buffers;
     facts.outgrows_caches = facts.plentiful && packed.buffer_bytes >= facts.cache_bytes;
+    facts.plentiful &= frozen.checks == Checks::none; // Each thread then checks one work-item.
     facts.small_local_arguments = packed.local_bytes <= codegen::LaunchFacts::small_local_bytes;
     return &code.contest(target.useful_facts(facts), block.data());
   };
@@ -93,6 +95,9 @@ Event Queue::submit(const Kernel& kernel, const NdRange& range, std::span<const 
     return submit_pieces(*this, prepare_pieces(*this, kernel, range, arguments), after);
   const auto enqueue = [&](backend::Launch* launch, runtime::Contest* contest, bool may_regroup) {
     if (launch == nullptr) return impl_->enqueue({}, after, {});
+    if (runtime::SpecializedKernel& code = *Access::impl(kernel); code.checks() != Checks::none)
+      return impl_->enqueue(checked_launch(code, *launch, arguments), after,
+                            {arguments, &Access::impl(kernel)});
     contest->direct(*launch, may_regroup);
     return impl_->enqueue(*launch, after, {arguments, &Access::impl(kernel)});
   };

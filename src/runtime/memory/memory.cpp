@@ -1,5 +1,6 @@
 #include "runtime/access.hpp"
 #include "runtime/commands/schedule.hpp"
+#include "runtime/memory/quarantine.hpp"
 #include "runtime/memory/table.hpp"
 #include "support/fail.hpp"
 
@@ -26,6 +27,7 @@ void* allocate_or_reclaim(const Device& device, std::size_t bytes, MemoryKind ki
   }
   // Commands in flight may be all that keeps some memory alive.
   runtime::Schedule::drain_all(device);
+  runtime::quarantine::release_all();
   return backend_of(device).allocate(bytes, kind);
 }
 
@@ -45,9 +47,13 @@ AllocationPtr new_allocation(const Device& device, std::size_t bytes, MemoryKind
   const Bounds bounds = Bounds::of(block + (-reinterpret_cast<std::uintptr_t>(block) % alignment),
                                    bytes, Bounds::Origin::ours);
   std::shared_ptr<void> owner(
-      block, [impl = &backend_of(device), start = bounds.begin, held, kind](void* address) {
-        AllocationTable::instance().remove(start);
-        if (!impl->lost_to_fork()) impl->release(address, held, kind);
+      block, [impl = &backend_of(device), bounds, held, kind](void* address) {
+        AllocationTable::instance().remove(bounds.begin);
+        const auto release = [=] {
+          if (!impl->lost_to_fork()) impl->release(address, held, kind);
+        };
+        runtime::quarantine::is_open() ? runtime::quarantine::release_later(bounds, release)
+                                       : release();
       });
   auto allocation = std::make_shared<const Allocation>(Allocation{.device = device,
                                                                   .kind = kind,

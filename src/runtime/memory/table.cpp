@@ -39,6 +39,15 @@ AllocationPtr AllocationTable::find(std::uintptr_t address) const {
   return address < entry.end ? entry.allocation.lock() : nullptr;
 }
 
+std::vector<Bounds> AllocationTable::all() const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<Bounds> all;
+  all.reserve(by_start_.size());
+  for (const auto& [start, entry] : by_start_)
+    all.push_back({start, entry.end, Bounds::Origin::ours});
+  return all;
+}
+
 bool AllocationTable::keep(const AllocationPtr& allocation) {
   const std::scoped_lock lock(mutex_);
   const auto found = by_start_.find(allocation->bounds.begin);

@@ -4,6 +4,7 @@
 #include "support/fork.hpp"
 
 #include <map>
+#include <vector>
 
 namespace specfold::runtime {
 
@@ -17,6 +18,7 @@ public:
   void remove(std::uintptr_t start) noexcept;
   /// Null when none holds `address`.
   AllocationPtr find(std::uintptr_t address) const;
+  std::vector<Bounds> all() const;
 
   /// Makes the table an owner. False if it does not list `allocation`.
   bool keep(const AllocationPtr& allocation);

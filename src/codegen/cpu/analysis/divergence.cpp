@@ -1,5 +1,6 @@
 #include "codegen/cpu/analysis/divergence.hpp"
 
+#include "codegen/checks/checks.hpp"
 #include "codegen/cpu/indices.hpp"
 #include "codegen/cpu/instructions.hpp"
 
@@ -119,6 +120,7 @@ Variance across_lanes(const Instruction& instruction) {
     const bool along_lanes = index->kind == Index::lane || index->kind == Index::work_item;
     return along_lanes ? Variance::always : Variance::never;
   }
+  if (checks::is_all_below(&instruction)) return Variance::never;
   switch (spirv_to_llvm::builtin_of(&instruction).value_or(Builtin::math)) {
   case Builtin::barrier:
   case Builtin::sub_group_barrier:

@@ -1,3 +1,4 @@
+#include "codegen/common/source_lines.hpp"
 #include "codegen/cpu/analysis/evolution.hpp"
 #include "codegen/cpu/compile.hpp"
 #include "codegen/cpu/instructions.hpp"
@@ -25,13 +26,27 @@ std::uint64_t private_bytes(Function& function) {
   return bytes;
 }
 
+void remark_on_largest_array(Function& function) {
+  const auto arrays = find_all<AllocaInst>(function);
+  const AllocaInst* largest = *std::ranges::max_element(arrays, {}, [](const AllocaInst* array) {
+    return array->getAllocationSize(array->getDataLayout())->getFixedValue();
+  });
+  const auto use = find_if(instructions(function), [&](const Instruction& each) {
+    return is_contained(each.operand_values(), largest);
+  });
+  if (use != inst_end(function))
+    remark(*use, "keeps the kernel one lane wide, since the private array here is so large");
+}
+
 std::string obstacle(const Kernel& kernel) {
   if (kernel.request.vector_width == 1) return "a vector width of 1 was asked for";
   if (kernel.request.variant.knobs.vector_width == 1) return "it runs faster without vectors";
   if (kernel.function->size() > max_vectorized_blocks)
     return fmt::format("it has more than {} basic blocks", max_vectorized_blocks);
-  if (private_bytes(*kernel.function) * kernel.simd.lanes() > tuning::max_spread_bytes)
+  if (private_bytes(*kernel.function) * kernel.simd.lanes() > tuning::max_spread_bytes) {
+    remark_on_largest_array(*kernel.function);
     return "its private arrays are too large to copy for each lane";
+  }
   if (can_communicate(*kernel.function) && has_spin_lock(kernel))
     return "a loop polls an atomic or volatile variable, so its lanes would only take turns";
   return {};

@@ -1,5 +1,6 @@
 #include "codegen/cpu/progress/waiting.hpp"
 
+#include "codegen/common/source_lines.hpp"
 #include "codegen/cpu/analysis/divergence.hpp"
 #include "codegen/cpu/instructions.hpp"
 
@@ -157,8 +158,11 @@ bool has_spin_lock(const Kernel& kernel) {
       return exchange != nullptr &&
              is_retried(*exchange, *tree.loops().getLoopFor(exchange->getParent()));
     };
-    return !any_instruction(*loop, retries) &&
-           any_instruction(*loop, [&](const Instruction& each) { return polls(each, *loop); });
+    return !any_instruction(*loop, retries) && any_instruction(*loop, [&](const Instruction& each) {
+      if (!polls(each, *loop)) return false;
+      remark(each, "keeps the kernel one lane wide, since it polls in a loop");
+      return true;
+    });
   });
 }
 

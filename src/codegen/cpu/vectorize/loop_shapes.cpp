@@ -1,5 +1,6 @@
 #include "codegen/cpu/vectorize/loop_shapes.hpp"
 
+#include "codegen/checks/checks.hpp"
 #include "codegen/cpu/group/group_loops.hpp"
 #include "codegen/cpu/indices.hpp"
 #include "codegen/cpu/instructions.hpp"
@@ -35,6 +36,11 @@ public:
     unsigned gathers = 0;
     unsigned work = 0;
     for (const Instruction* instruction : contents(loop)) {
+      // Checks cost far less one lane at a time.
+      if (checks::is_check_call(instruction)) {
+        ++gathers;
+        continue;
+      }
       if (is_costly_call(instruction)) return false;
       const Value* pointer = getLoadStorePointerOperand(instruction);
       gathers += pointer != nullptr && !strides_.of(pointer) ? 1 : 0;

@@ -1,3 +1,4 @@
+#include "codegen/common/source_lines.hpp"
 #include "codegen/cpu/instructions.hpp"
 #include "codegen/cpu/vectorize/access.hpp"
 #include "codegen/cpu/vectorize/addresses.hpp"
@@ -76,6 +77,9 @@ Values widen_access(Lanes& lanes, Instruction& instruction) {
     if (has_dense_form(access, pitch)) return follow_pitch(access, *stride, pitch);
   }
   lanes.is_dense = false;
+  remark(instruction,
+         access.is_load ? "gathers, since neighbouring work-items do not read adjacent elements"
+                        : "scatters, since neighbouring work-items do not write adjacent elements");
   return access_sparsely(access, /*is_rare=*/false);
 }
 

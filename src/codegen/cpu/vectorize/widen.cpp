@@ -1,5 +1,7 @@
 #include "codegen/cpu/vectorize/widen.hpp"
 
+#include "codegen/checks/checks.hpp"
+#include "codegen/cpu/vectorize/masks.hpp"
 #include "spirv_to_llvm/builtins.hpp"
 
 #include <llvm/IR/PatternMatch.h>
@@ -20,6 +22,23 @@ Value* copy_uniform(Lanes& lanes, Instruction& instruction) {
   return copy;
 }
 
+/// Numbers that follow a stride are tested at their ends, whether or not those lanes are active.
+Value* test_all_below(Lanes& lanes, Value* value, Value* limit) {
+  IRBuilder<>& builder = lanes.builder;
+  const auto stride = lanes.strides.of(value);
+  if (lanes.varies(limit) || !stride || !isInt<48>(stride->step)) {
+    Value* beyond = builder.CreateICmpUGE(lanes.vector(value), lanes.vector(limit));
+    return builder.CreateNot(any_lane(builder, narrow_mask(builder, lanes.mask, beyond)));
+  }
+  const std::int64_t span = stride->step * (lanes.width() - 1);
+  Value* lowest =
+      builder.CreateAdd(lanes.first(value), builder.getInt64(std::min<std::int64_t>(span, 0)));
+  Value* room = builder.CreateBinaryIntrinsic(Intrinsic::usub_sat, lanes.first(limit),
+                                              builder.getInt64(std::abs(span)));
+  return builder.CreateFreeze(
+      builder.CreateAnd(builder.CreateICmpULT(lowest, room), lanes.follows_stride(value)));
+}
+
 Values vector_form(Lanes& lanes, Instruction& instruction) {
   if (isa<LoadInst, StoreInst>(instruction)) return widen_access(lanes, instruction);
   if (PatternMatch::match(&instruction, PatternMatch::m_Intrinsic<Intrinsic::prefetch>()))
@@ -32,6 +51,10 @@ Values vector_form(Lanes& lanes, Instruction& instruction) {
 } // namespace
 
 void widen(Lanes& lanes, Instruction& instruction) {
+  lanes.builder.SetCurrentDebugLocation(instruction.getDebugLoc());
+  if (checks::is_all_below(&instruction))
+    return lanes.define(&instruction, {.first = test_all_below(lanes, instruction.getOperand(0),
+                                                               instruction.getOperand(1))});
   switch (spirv_to_llvm::builtin_of(&instruction).value_or(Builtin::math)) {
   // The lanes of a vector already move in step.
   case Builtin::sub_group_barrier: return;

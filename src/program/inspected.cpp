@@ -1,0 +1,35 @@
+#include "program/inspected.hpp"
+
+#include "frontend/opencl_c/opencl_c.hpp"
+#include "program/bundle.hpp"
+#include "spirv/lines.hpp"
+
+namespace specfold::program {
+namespace {
+
+frontend::Unit inspected_unit(const frontend::Unit& unit, const Diagnostics& diagnostics) {
+  if (unit.refusal) return unit;
+  if (unit.source) {
+    // Some code has a SPIR-V form only once it is optimized.
+    std::optional<frontend::Unit> again = frontend::compile_again(*unit.source, diagnostics);
+    if (again && again->kernels.size() == unit.kernels.size()) return *std::move(again);
+  }
+  frontend::Unit marked = unit;
+  marked.module = spirv::with_detail(unit.module, std::min(diagnostics.detail(), Detail::lines));
+  return marked;
+}
+
+} // namespace
+
+InputBundle for_inspection(const InputBundle& bundle, const Diagnostics& diagnostics) {
+  if (diagnostics.detail() == Detail::none) return bundle;
+  frontend::Loaded loaded{.log = bundle.log()};
+  auto values = std::make_shared<ConstantValues>();
+  for (const auto& unit : catalogue_of(bundle).units()) {
+    values->by_unit.push_back(values_of(bundle, loaded.units.size()));
+    loaded.units.push_back(inspected_unit(*unit, diagnostics));
+  }
+  return make_bundle(std::make_shared<const Program>(std::move(loaded)), std::move(values));
+}
+
+} // namespace specfold::program
