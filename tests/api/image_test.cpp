@@ -12,7 +12,7 @@ protected:
   }
 
   Kernel far_corner() const {
-    return kernel("k", load_source(R"(
+    return kernel("k", compile_source(R"(
       kernel void k(global uint* out, read_only image2d_t in) {
         *out = read_imageui(in, get_image_dim(in) - 1).x;
       })"));

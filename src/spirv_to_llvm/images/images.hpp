@@ -25,25 +25,25 @@ struct ImageView {
 };
 
 /// One number for each dimension.
-using Place = llvm::SmallVector<Value*, 3>;
+using Coordinates = llvm::SmallVector<Value*, 3>;
 /// In the order of their addresses: i32s for a format of integers, and otherwise floats.
 using Channels = llvm::SmallVector<Value*, 4>;
 
 // pixels.cpp. A place is inside the image.
 /// Zeros where `is_wanted`, which may be null, is false. Normalized channels are not yet scaled,
 /// so that a filter can scale its result once.
-Channels load_channels(Reader& reader, const ImageView& image, const Place& place,
+Channels load_channels(Reader& reader, const ImageView& image, const Coordinates& place,
                        Value* is_wanted);
 /// The pixel at `place` and the one to its right, in one access. An image of one column has no
 /// second, and gives some value for it.
-std::array<Channels, 2> load_pair(Reader& reader, const ImageView& image, const Place& place);
+std::array<Channels, 2> load_pair(Reader& reader, const ImageView& image, const Coordinates& place);
 Channels scale_channels(Builder& builder, const PixelLayout& pixel, Channels channels);
-void store_channels(Builder& builder, const ImageView& image, const Place& place,
+void store_channels(Builder& builder, const ImageView& image, const Coordinates& place,
                     const Channels& channels);
 /// A NaN gives `low`.
 Value* clamp_float(Builder& builder, Value* value, Value* low, Value* high);
 
 // sampling.cpp. Coordinates are all i32s or all floats.
-Channels sample(Reader& reader, const ImageView& image, Sampler sampler, const Place& coordinates);
+Channels sample(Reader& reader, const ImageView& image, Sampler sampler, const Coordinates& coordinates);
 
 } // namespace specfold::spirv_to_llvm

@@ -100,10 +100,10 @@ Value* as_32_bits(Builder& b, Value* number, bool is_signed) {
                                           : b.CreateFPCast(number, b.getFloatTy());
 }
 
-Place coordinates_of(const Operation& op, const ImageView& image) {
+Coordinates coordinates_of(const Operation& op, const ImageView& image) {
   Value* given = op.opcode == OpImageSampleExplicitLod ? op.numbers(1) : op.integers(1);
   op.require(member_count(given->getType()) >= image.dimensions, "it has too few coordinates");
-  Place place;
+  Coordinates place;
   for (unsigned d = 0; d < image.dimensions; ++d)
     place.push_back(as_32_bits(op.builder, component(op.builder, given, d), true));
   return place;
@@ -140,7 +140,7 @@ Value* write_image(const Operation& op, const ImageView& image) {
     Value* value = component(b, color, std::min(image.pixel.component_of(channel), given - 1));
     channels.push_back(b.CreateBitCast(as_32_bits(b, value, image.pixel.is_signed), held));
   }
-  const Place place = coordinates_of(op, image);
+  const Coordinates place = coordinates_of(op, image);
   Value* is_inside = b.getTrue();
   for (const auto [coordinate, size] : llvm::zip_first(place, image.size))
     is_inside = b.CreateAnd(b.CreateICmpULT(coordinate, size), is_inside);

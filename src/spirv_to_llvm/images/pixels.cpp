@@ -21,7 +21,7 @@ llvm::Align pixel_alignment(const ImageView& image) {
   return llvm::Align(size_of(image.fact.format));
 }
 
-Value* pixel_address(Builder& b, const ImageView& image, const Place& place) {
+Value* pixel_address(Builder& b, const ImageView& image, const Coordinates& place) {
   Type* type = b.getIntNTy(image.fact.is_large ? 64 : 32);
   const auto widened = [&](Value* number) { return b.CreateZExt(number, type); };
   Value* index = widened(place.back());
@@ -116,7 +116,7 @@ Value* clamp_float(Builder& b, Value* value, Value* low, Value* high) {
   return b.CreateSelect(b.CreateFCmpOLT(value, high), value, high);
 }
 
-Channels load_channels(Reader& reader, const ImageView& image, const Place& place,
+Channels load_channels(Reader& reader, const ImageView& image, const Coordinates& place,
                        Value* is_wanted) {
   Builder& b = reader.builder;
   Type* type = pixel_type(b, image.pixel);
@@ -129,7 +129,7 @@ Channels load_channels(Reader& reader, const ImageView& image, const Place& plac
   return channels;
 }
 
-std::array<Channels, 2> load_pair(Reader& reader, const ImageView& image, const Place& place) {
+std::array<Channels, 2> load_pair(Reader& reader, const ImageView& image, const Coordinates& place) {
   Builder& b = reader.builder;
   const PixelLayout& pixel = image.pixel;
   Type* type = pixel_type(b, pixel, 2);
@@ -167,7 +167,7 @@ Channels scale_channels(Builder& b, const PixelLayout& pixel, Channels channels)
   return channels;
 }
 
-void store_channels(Builder& b, const ImageView& image, const Place& place,
+void store_channels(Builder& b, const ImageView& image, const Coordinates& place,
                     const Channels& channels) {
   const PixelLayout& pixel = image.pixel;
   Type* type = pixel_type(b, pixel);

@@ -31,7 +31,7 @@ Sampler settled(Sampler sampler, const ImageView& image, bool has_whole_coordina
 
 class Sampling {
 public:
-  Sampling(Reader& reader, const ImageView& image, Sampler sampler, const Place& coordinates)
+  Sampling(Reader& reader, const ImageView& image, Sampler sampler, const Coordinates& coordinates)
       : reader_(reader), b_(reader.builder), image_(image), coordinates_(coordinates),
         is_whole_(coordinates.front()->getType()->isIntegerTy()),
         sampler_(settled(sampler, image, is_whole_)),
@@ -42,7 +42,7 @@ public:
   Channels read() {
     if (filters_inside_ && image_.texture != nullptr) return fade_to_border(read_texture());
     for (unsigned d = 0; d < image_.dimensions; ++d) taps_.push_back(find_taps(d));
-    Place place(image_.dimensions);
+    Coordinates place(image_.dimensions);
     const Channels channels =
         scale_channels(b_, image_.pixel, gather(image_.dimensions, place, nullptr));
     return filters_inside_ ? fade_to_border(channels) : channels;
@@ -134,7 +134,7 @@ private:
   }
 
   /// Filters along the first `count` dimensions, where `place` has the others.
-  Channels gather(unsigned count, Place& place, Value* is_inside) {
+  Channels gather(unsigned count, Coordinates& place, Value* is_inside) {
     if (count == 0) return load_channels(reader_, image_, place, is_inside);
     const Taps& taps = taps_[count - 1];
     if (count == 1 && filters_inside_) {
@@ -203,7 +203,7 @@ private:
   Reader& reader_;
   Builder& b_;
   const ImageView& image_;
-  const Place& coordinates_;
+  const Coordinates& coordinates_;
   const bool is_whole_;
   const Sampler sampler_;
   /// The filter runs at the nearest place between the centres of the outer pixels, and a border
@@ -215,7 +215,7 @@ private:
 
 } // namespace
 
-Channels sample(Reader& reader, const ImageView& image, Sampler sampler, const Place& coordinates) {
+Channels sample(Reader& reader, const ImageView& image, Sampler sampler, const Coordinates& coordinates) {
   return Sampling(reader, image, sampler, coordinates).read();
 }
 
