@@ -53,6 +53,18 @@ Module with_detail(const Module& module, Detail detail) {
   return amend(module, {.strings = {spell_setting(detail_key, detail)}});
 }
 
+Module without_lines(const Module& module) {
+  if (detail_of(module) == Detail::none) return module;
+  Writer out;
+  for_each_instruction(module, [&](const Instruction& instruction) {
+    const spv::Op opcode = instruction.opcode;
+    const bool has_text =
+        opcode == OpSourceContinued || (opcode == OpSource && instruction.operands.size() > 2);
+    if (!has_text && opcode != OpLine && opcode != OpNoLine) out.add(instruction);
+  });
+  return out.finish(module, module.bound());
+}
+
 Checks checks_of(const Module& module) {
   return static_cast<Checks>(read_setting(module, checks_key));
 }

@@ -14,6 +14,7 @@ namespace specfold::spirv {
 Detail detail_of(const Module& module);
 /// The module itself if it has as much already.
 Module with_detail(const Module& module, Detail detail);
+Module without_lines(const Module& module);
 
 /// What the code generators are to add to a kernel. It is in the module, and so in its digest.
 Checks checks_of(const Module& module);

@@ -192,13 +192,16 @@ def test_spare_items_may_read_past_a_short_local_argument(queue, opencl, size):
     assert data.numpy().tolist() == [1, 2, 3, 3]
 
 
-def test_code_does_not_grow_with_a_long_unrolled_loop_of_barriers(queue, opencl):
-    source = """kernel void rotate_often(global int* data) {
+def test_code_does_not_grow_with_a_long_unrolled_loop_of_barriers(opencl):
+    queue = sf.Queue("cpu")
+    source = """#include <specfold/constant.h>
+    SPECFOLD_CONSTANT(int, turns, 1);
+    kernel void rotate_often(global int* data) {
       local int ring[16];
       const uint i = get_local_id(0);
       int value = data[i];
       #pragma unroll
-      for (int turn = 0; turn < TURNS; ++turn) {
+      for (int turn = 0; turn < turns(); ++turn) {
         ring[i] = value;
         barrier(CLK_LOCAL_MEM_FENCE);
         value = ring[(i + 1) % 16] + turn;
@@ -206,11 +209,14 @@ def test_code_does_not_grow_with_a_long_unrolled_loop_of_barriers(queue, opencl)
       }
       data[i] = value;
     }"""
-    bundles = [opencl(source.replace("TURNS", turns)) for turns in ("19", "39")]
-    short, long = (len(one.compile("rotate_often", emit="llvm", local_size=16)) for one in bundles)
+    bundle = opencl(source)
+    short, long = (
+        len(bundle.compile("rotate_often", {"turns": turns}, emit="llvm", local_size=16))
+        for turns in (19, 39)
+    )
     assert long < 1.2 * short
     data = queue.to_device(np.arange(16, dtype=np.int32))
-    queue.launch(bundles[1].build(queue.device)["rotate_often"], [data], 16, 16)
+    queue.launch(bundle.build(queue.device, {"turns": 39})["rotate_often"], [data], 16, 16)
     np.testing.assert_array_equal(data.numpy(), np.roll(np.arange(16), -39) + sum(range(39)))
 
 

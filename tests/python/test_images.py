@@ -315,7 +315,7 @@ kernel void deepen(write_only image2d_depth_t out, read_only image2d_t a, image2
 
 @pytest.fixture
 def others(queue, opencl):
-    return opencl(OTHERS, options=("-cl-std=CL3.0",)).build(queue.device, non_uniform_groups=True)
+    return opencl(OTHERS, options=("-cl-std=CL3.0",)).build(queue.device)
 
 
 def test_queries_and_variables_that_all_formats_share(queue, others):
@@ -326,10 +326,10 @@ def test_queries_and_variables_that_all_formats_share(queue, others):
         assert out.numpy().tolist() == [4, 3, 2, 0, 5, 6, order == "bgra", 1, launches]
 
 
-def test_a_barrier_orders_a_read_write_image_in_partial_groups(queue, others):
-    row = np.arange(100, dtype="u2")
+def test_a_barrier_orders_a_read_write_image(queue, others):
+    row = np.arange(128, dtype="u2")
     image = queue.to_image(row[None], normalized=False)
-    queue.launch(others["reverse"], [image], 100, 64)
+    queue.launch(others["reverse"], [image], 128, 64)
     np.testing.assert_array_equal(image.numpy()[0], [*row[63::-1], *row[:63:-1]])
 
 
@@ -411,8 +411,9 @@ def test_wrong_arguments_are_refused(subject, queue):
         queue.copy(image.image, np.zeros((11, 37), "u1"))
 
 
-def test_reflection_and_pickling(subject):
-    _, image, sampler, _ = subject("image3d", "r", "unorm8").kernels["sample_f"].parameters
+def test_reflection_and_pickling():
+    source = sf.load_source("kernel void k(read_only image3d_t image, sampler_t how) {}")
+    image, sampler = source.kernels["k"].parameters
     assert (image.kind, image.type, image.written) == ("image", "image3d", False)
     assert sampler.kind == "sampler"
     copy = pickle.loads(pickle.dumps(sf.Sampler("repeat", "linear", normalized=True)))

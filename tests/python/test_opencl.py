@@ -46,8 +46,9 @@ def test_shared_virtual_memory_serves_too(python, opencl, tmp_path, device):
 def test_a_missing_feature_is_named_and_spoils_no_neighbour(opencl, queue):
     bundle = opencl(SOURCE, options=["-cl-std=CL2.0"]).build(queue.device)
     data, out = queue.to_device(np.float16([1.5, 2, 3])), queue.empty(1, np.float32)
+    image = sf.Queue("cpu").empty_image((2, 2), np.float32)
     with pytest.raises(sf.UnsupportedError, match=rf"(?i)'sample' for {queue.device.id}.*image"):
-        queue.launch(bundle["sample"], [data, out], 1)
+        queue.launch(bundle["sample"], [image, out], 1)
     if not queue.device.has_fp16:
         with pytest.raises(sf.UnsupportedError, match=rf"'halves' for {queue.device.id}.*fp16"):
             queue.launch(bundle["halves"], [data], 1)

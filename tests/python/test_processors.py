@@ -107,11 +107,12 @@ def innermost_loops(assembly):
     lines = assembly.splitlines()
     labels = {line[:-1]: at for at, line in enumerate(lines) if line.endswith(":")}
     jumps = [(labels.get(line.split()[-1], at), at) for at, line in enumerate(lines) if line]
-    loops = [(start, end) for start, end in jumps if start < end]
+    # Of several jumps back to one place, the last closes the loop.
+    loops = {start: end for start, end in jumps if start < end}.items()
     return [
         lines[start:end]
         for start, end in loops
-        if not any(start <= inner_start and inner_end < end for inner_start, inner_end in loops)
+        if not any(start < inner_start and inner_end < end for inner_start, inner_end in loops)
     ]
 
 

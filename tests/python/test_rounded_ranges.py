@@ -77,5 +77,6 @@ def test_a_step_may_wrap_around_into_the_range(visit, queue):
 @pytest.mark.parametrize("is_covered", [True, False])
 def test_a_loop_of_one_round_is_removed(visit, monkeypatch, tmp_path, true_range, is_covered):
     monkeypatch.setenv("SPECFOLD_DUMP", str(tmp_path))
-    visit(sf.Queue("cpu"), true_range, (1024 if is_covered else 16, *true_range[1:]))
+    size = (1024 if is_covered else 16, *true_range[1:])
+    visit(sf.Queue("cpu"), true_range, size, change="visits += 1")  # Code that no cache has.
     assert (" phi " not in next(tmp_path.glob("*-work-item.ll")).read_text()) == is_covered

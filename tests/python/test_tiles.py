@@ -182,14 +182,14 @@ def test_vectors_as_wide_as_a_register_stay_whole(opencl, scalar):
         f"""kernel void k(global {scalar}16* out, global const {scalar}16* in, int n) {{
           const int i = get_global_id(0);
           {scalar}16 total = 0;
-          for (int k = 0; k < n; ++k) total += in[i * n + k] - k;
+          for (int k = 0; k < n; ++k) total += in[i * n + k] ^ in[i * n + k + 1];
           out[i] = total > 50 ? total / in[i] : total.sfedcba9876543210;
         }}"""
     ).build(queue.device)["k"]
     data = (DATA | 1).astype(np.int32 if scalar == "int" else np.int64).reshape(-1, 16)
     out = np.zeros_like(data[:64])
     queue.launch(kernel, [out, data, 3], 64, 32).wait()
-    total = (data[:192].reshape(64, 3, 16) - np.arange(3)[:, None]).sum(1)
+    total = (data[:192] ^ data[1:193]).reshape(64, 3, 16).sum(1)
     np.testing.assert_array_equal(
         out, np.where(total > 50, np.trunc(total / data[:64]), total[:, ::-1])
     )

@@ -1,5 +1,6 @@
 #include "backends/opencl/executable.hpp"
 
+#include "spirv/lines.hpp"
 #include "support/fail.hpp"
 
 #include <algorithm>
@@ -31,8 +32,9 @@ void build_program(cl_program program, cl_device_id device) {
 
 // The code is the driver's binary and then one byte, which says whether the kernel forges pointers.
 Bytes compile_kernel(const Context& context, const codegen::Request& request) {
+  const spirv::Module module = spirv::without_lines(request.module); // Intel's crashes on them.
   // Compilers often mark a module with a version whose additions it does not use.
-  std::vector<spirv::Word> words(request.module.words().begin(), request.module.words().end());
+  std::vector<spirv::Word> words(module.words().begin(), module.words().end());
   words[1] = std::min(words[1], newest_spirv_version(context.device));
   const Owned<cl_program> program(create("read the SPIR-V", cl().CreateProgramWithIL,
                                          context.handle.get(), words.data(),

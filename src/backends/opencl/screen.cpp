@@ -29,10 +29,6 @@ bool computes_with(const spirv::Module& module, ScalarType wanted) {
 } // namespace
 
 void screen(const codegen::Request& request, const DeviceInfo& device) {
-  if (std::ranges::any_of(request.info.parameters, [](const Parameter& parameter) {
-        return parameter.kind == ParameterKind::image || parameter.kind == ParameterKind::sampler;
-      }))
-    fail(errc::kernel_not_supported, "it takes images or samplers, which only cpu and cuda have");
   llvm_host::with_context(errc::build, [&](llvm::LLVMContext& context) {
     spirv_to_llvm::translate(request.module, context);
   });

@@ -39,6 +39,8 @@ inline constexpr std::uint64_t max_unrolled_size = 256;
 inline constexpr std::uint64_t max_unrolled_branchy_size = 64;
 /// Freeing a private array to live in registers is worth far more.
 inline constexpr std::uint64_t max_unrolled_size_for_arrays = 4000;
+/// Each brings a nest of loops over the group. A tree over 4,096 work-items has this many.
+inline constexpr std::uint64_t max_unrolled_barriers = 24;
 /// A larger array would be spilled anyway.
 inline constexpr std::uint64_t max_register_array_bytes = 1024;
 /// In rounds. A longer walk is left to `mark_walking_loops`, which needs only one transpose.

@@ -47,6 +47,8 @@ const FrozenKernel& SpecializedKernel::frozen() {
   if (is_frozen_.load(std::memory_order_acquire)) return *frozen_;
   const std::scoped_lock lock(mutex_);
   try {
+    if (takes_images_ && !device_.info().abilities.has_images)
+      fail(errc::kernel_not_supported, "it takes images or samplers, which the device lacks");
     if (!frozen_) frozen_.emplace(source_);
   } catch (...) {
     fail_to_build();

@@ -50,7 +50,8 @@ class Picture(Buffer):
     def in_c(self) -> str:
         size = ", ".join(map(str, [*self.size, 1, 1][:3]))
         spatial = len(self.size) - self.type.endswith("array")
-        return f'(Picture){{{self.name}, {{{size}}}, {spatial}, "{self.order}", {self.channel}}}'
+        form = f'"{self.order}", channel_{self.channel}'
+        return f"(Picture){{{self.name}, {{{size}}}, {spatial}, {form}}}"
 
     def draw(self, bits: np.random.BitGenerator) -> np.ndarray:
         data = super().draw(bits)

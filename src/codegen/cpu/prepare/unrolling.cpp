@@ -79,9 +79,8 @@ Body choose(Loop& loop, const Arrays& arrays, Evolution& evolution, const Knobs&
                        !checks::ends_in_check(*block);
     for (Instruction& instruction : *block) {
       body.size += is_own ? size_of(instruction) : 0;
-      body.barriers +=
-          is_own && spirv_to_llvm::builtin_of(&instruction) == spirv_to_llvm::Builtin::barrier ? 1
-                                                                                               : 0;
+      if (is_own && spirv_to_llvm::builtin_of(&instruction) == spirv_to_llvm::Builtin::barrier)
+        ++body.barriers;
       body.indexes_array = body.indexes_array || indexes(instruction, arrays, loop, evolution);
     }
   }
@@ -94,7 +93,8 @@ Body choose(Loop& loop, const Arrays& arrays, Evolution& evolution, const Knobs&
     limit = std::min(limit, tuning::max_unrolled_row_length * body.size);
   if (knobs.unrolling != 0) limit *= knobs.unrolling == 1 ? 0 : knobs.unrolling;
   if (body.indexes_array || is_asked) limit = tuning::max_unrolled_size_for_arrays;
-  const bool unrolls = trips != 0 && trips * body.size <= limit && trips * body.barriers <= 24 &&
+  const bool unrolls = trips != 0 && trips * body.size <= limit &&
+                       trips * body.barriers <= tuning::max_unrolled_barriers &&
                        (hasUnrollTransformation(&loop) & TM_Disable) == 0;
 
   mark(loop, unrolls ? "llvm.loop.unroll.full" : "llvm.loop.unroll.disable");

@@ -33,7 +33,7 @@ typedef struct {
   int size[3];
   int spatial; // The dimensions before an array's layer.
   const char* order;
-#define ENUMERATOR(name, ...) name,
+#define ENUMERATOR(name, ...) channel_##name,
   enum { CHANNEL_TYPES(ENUMERATOR) } channel;
 } Picture;
 
@@ -64,7 +64,7 @@ static inline Color pixel_at(Picture picture, const double at[3]) {
   for (int c = 0; picture.order[c]; ++c) {
     double value = 0;
 #define LOAD(name, T, one, low, high)                                                              \
-  if (inside && picture.channel == name)                                                           \
+  if (inside && picture.channel == channel_##name)                                                 \
     value = between(((T*)picture.data)[first_channel(picture, at) + c], low, high) / one;
     CHANNEL_TYPES(LOAD)
     color.component[component_named(picture.order[c])] = value;
@@ -76,9 +76,10 @@ static inline void oracle_write(Picture picture, const double at[3], const doubl
   for (int c = 0; picture.order[c]; ++c) {
     const double value = color[component_named(picture.order[c])];
 #define STORE(name, T, one, low, high)                                                             \
-  if (picture.channel == name)                                                                     \
+  if (picture.channel == channel_##name)                                                           \
     ((T*)picture.data)[first_channel(picture, at) + c] =                                           \
-        name == float32 ? value : __builtin_rint(between(value * one, low, high));
+        channel_##name == channel_float32 ? value                                                  \
+                                          : __builtin_rint(between(value * one, low, high));
     CHANNEL_TYPES(STORE)
   }
 }
