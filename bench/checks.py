@@ -38,7 +38,7 @@ def seconds(queue: sf.Queue, work: Workload, checks: Checks, runs: int) -> float
     """The best of `runs`. Raises `sf.Error` for a report."""
     bundle = sf.load(work.folder / f"{work.name}.cl")
     kernel = bundle.build(queue.device, work.constants, checks=checks)[work.name]
-    arguments = [queue.asarray(a) if isinstance(a, np.ndarray) else a for a in work.arguments]
+    arguments = [queue.to_device(a) if isinstance(a, np.ndarray) else a for a in work.arguments]
     queue.prepare(kernel, arguments, work.global_size, work.local_size)
     queue.wait()
     best = math.inf

@@ -17,7 +17,7 @@ run() {
 
 check_suite() {
   run api_test --gtest_brief=1
-  run opencl_test --gtest_brief=1
+  run build/bin/opencl_test --gtest_brief=1
   run python3 -m pytest -q -n auto --maxprocesses 12 --dist worksteal \
     --ignore tests/python/test_ptx.py
 }

@@ -47,7 +47,7 @@ kernel void k(global float* out, global const float* in, int by) {
 def test_a_report_says_who_did_what_where(queue, checked):
     values = np.arange(100, dtype="f4")
     out = queue.zeros(100, "f4")
-    assert checked(SHIFT, [out, queue.asarray(values), 1], 100) == (
+    assert checked(SHIFT, [out, queue.to_device(values), 1], 100) == (
         "kernel 'k' has 1 fault:\n"
         "source.cl:3: out of bounds: work-item (99) writes 4 bytes at out[100], "
         "but 'out' has 100 elements (400 bytes)\n"
@@ -60,7 +60,7 @@ def test_a_report_says_who_did_what_where(queue, checked):
 @pytest.mark.parametrize("by", [0, -3, 40, 1 << 30])
 def test_repeats_are_counted_and_the_rest_is_carried_out(queue, checked, by, width):
     out = queue.zeros(64, "f4")
-    report = checked(SHIFT, [out, queue.asarray(np.ones(64, "f4")), by], 64, vector_width=width)
+    report = checked(SHIFT, [out, queue.to_device(np.ones(64, "f4")), by], 64, vector_width=width)
     lost = min(abs(by), 64)
     assert out.numpy().sum() == 64 - lost
     assert report is None if by == 0 else report.endswith(f"({lost} times)")
@@ -68,14 +68,14 @@ def test_repeats_are_counted_and_the_rest_is_carried_out(queue, checked, by, wid
 
 def test_a_leap_into_another_argument_is_not_carried_out(queue, checked):
     source = "kernel void k(global int* a, global int* b, long at) { b[0] = a[at] + 5; a[at] = 9; }"
-    a, b = queue.zeros(4, "i4"), queue.asarray(np.arange(4, dtype="i4"))
+    a, b = queue.zeros(4, "i4"), queue.to_device(np.arange(4, dtype="i4"))
     report = checked(source, [a, b, (b.address - a.address) // 4 + 2], 1)
     assert "has 2 faults" in report
     assert b.numpy().tolist() == [5, 1, 2, 3]  # The bad read gave zero.
 
 
 def test_a_view_reaches_its_whole_allocation(queue, checked):
-    whole, ones = queue.zeros(16, "f4"), queue.asarray(np.ones(8, "f4"))
+    whole, ones = queue.zeros(16, "f4"), queue.to_device(np.ones(8, "f4"))
     assert checked(SHIFT, [whole[4:8], ones, -4], 8) is None
     report = checked(SHIFT, [whole[4:8], ones, -5], 8)
     assert "at out[-5], but 'out' has 16 elements (64 bytes), from out[-4] on" in report
@@ -173,7 +173,7 @@ def test_stored_pointers_are_looked_up_and_may_dangle(device, queue, checked):
     source = "kernel void k(global ulong* table, int at) { ((global int*)table[0])[at] = 1; }"
     kernel = sf.load_source(source).build(device, checks="bounds")["k"]
     target = queue.zeros(10, "i4")
-    table = queue.asarray(np.array([target.address + 8], "u8"))
+    table = queue.to_device(np.array([target.address + 8], "u8"))
     queue.wait()
     assert report_of(kernel, [table, 7], 1) is None
     assert target.numpy()[9] == 1
@@ -184,7 +184,7 @@ def test_stored_pointers_are_looked_up_and_may_dangle(device, queue, checked):
 
 def test_a_failed_launch_fails_what_waits_for_it_and_nothing_else(device, queue, checked):
     kernel = sf.load_source(SHIFT).build(device, checks="bounds")["k"]
-    out, ones = queue.zeros(4, "f4"), queue.asarray(np.ones(4, "f4"))
+    out, ones = queue.zeros(4, "f4"), queue.to_device(np.ones(4, "f4"))
     bad = queue.launch(kernel, [out, ones, 4], 4)
     dependent = queue.launch(kernel, [out, ones, 0], 2, after=[bad])
     queue.launch(kernel, [out, ones, 3], 1).wait()
@@ -202,7 +202,7 @@ def test_lines_survive_headers_linking_and_program_variables(device, queue, chec
     )
     main = sf.compile_source("void poke(global int*); kernel void k(global int* a) { poke(a); }")
     kernel = sf.link([main, library]).build(device, checks="bounds")["k"]
-    report = report_of(kernel, [queue.asarray(np.zeros(3, "i4"))], 1)
+    report = report_of(kernel, [queue.to_device(np.zeros(3, "i4"))], 1)
     assert "poke.h:3: out of bounds" in report
     assert report.endswith("3 | p[3] = 1;")
 

@@ -108,7 +108,7 @@ def test_the_profile_has_a_row_for_each_kernel_and_the_lines_that_slow_it(device
     script = f"""
 queue = sf.Queue("{device.id}")
 bundle = sf.load("slow.cl").build(queue.device, {{"step": 5}})
-arrays = [queue.zeros(256, "i4"), queue.asarray(np.zeros(256, "i4"))]
+arrays = [queue.zeros(256, "i4"), queue.to_device(np.zeros(256, "i4"))]
 for _ in range(3): queue.launch(bundle["pick"], arrays, 256, 64)
 queue.launch(bundle["lock"], arrays[1:], 32, 32)
 queue.wait()"""

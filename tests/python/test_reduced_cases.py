@@ -1,4 +1,4 @@
-"""One small kernel for each kind of fault that the differential tester has found."""
+"""One small kernel for each kind of fault that generated kernels or other tests have found."""
 
 import numpy as np
 import pytest
@@ -107,3 +107,33 @@ def test_the_least_short_negates_to_itself_and_a_sign_shift_extends(queue, openc
     queue.launch(source.build(queue.device)["k"], arguments, 6)
     expected = [-values, -values < 0, abs(values), np.minimum(-wide, 32767), wide >> 31 << 31]
     assert np.array_equal(out.numpy().T, expected)
+
+
+@pytest.mark.parametrize(
+    ("real", "whole", "part"),
+    [
+        ("half", "ushort", "uchar"),
+        ("float", "uint", "uchar"),
+        ("float", "uint", "ushort"),
+        ("double", "ulong", "uchar"),
+        ("double", "ulong", "uint"),
+    ],
+)
+def test_storing_the_low_bits_of_a_float(queue, opencl, real, whole, part):
+    if real == "half" and not queue.device.has_fp16:
+        pytest.skip("the device has no halves")
+    source = opencl(f"""
+      #pragma OPENCL EXTENSION cl_khr_fp16 : enable
+      kernel void k(global {part}* one, global {part}2* two, global const {real}* in) {{
+        const int i = get_global_id(0);
+        one[i] = as_{whole}(({real})(in[i] + in[i + 1]));
+        two[i] = ({part}2)(as_{whole}(({real})(in[i] - in[i + 1])), one[i]);
+      }}""")
+    dtypes = {"uchar": "u1", "ushort": "u2", "uint": "u4", "ulong": "u8"}
+    values = np.random.default_rng(0).random(SIZE + 1).astype(dtypes[whole].replace("u", "f"))
+    one, two = queue.empty(SIZE, dtypes[part]), queue.empty((SIZE, 2), dtypes[part])
+    queue.launch(source.build(queue.device)["k"], [one, two, queue.to_device(values)], SIZE)
+    results = np.stack([values[:-1] - values[1:], values[:-1] + values[1:]], 1)
+    expected = results.view(dtypes[whole]).astype(dtypes[part])
+    np.testing.assert_array_equal(two.numpy(), expected)
+    np.testing.assert_array_equal(one.numpy(), expected[:, 1])

@@ -19,8 +19,8 @@ void CudaEvent::notify_start(std::function<void()> listener) {
 
 std::exception_ptr CudaEvent::failure() try {
   if (std::exception_ptr fault = timeline->fault(serial)) return fault;
-  if (verdict) verdict();
-  return nullptr;
+  if (verdict) std::call_once(judged, [&] { own_failure = verdict(); });
+  return own_failure;
 } catch (const Error&) {
   return std::current_exception();
 }

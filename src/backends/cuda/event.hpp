@@ -6,8 +6,8 @@ namespace specfold::backend::cuda {
 
 /// A place on a timeline.
 struct CudaEvent final : Event {
-  /// Called, perhaps more than once, when the command has ended; throws if it failed.
-  using Verdict = std::function<void()>;
+  /// Called once, when the command has ended. Gives its failure, if any.
+  using Verdict = std::function<std::exception_ptr()>;
 
   CudaEvent(Gpu& gpu, std::shared_ptr<Timeline> timeline)
       : gpu(gpu), timeline(std::move(timeline)) {}
@@ -26,6 +26,8 @@ struct CudaEvent final : Event {
   const std::shared_ptr<Timeline> timeline;
   Timeline::Serial serial = 0;
   Verdict verdict;
+  std::once_flag judged;
+  std::exception_ptr own_failure;
   bool may_fail_alone = false; ///< A fault, on the other hand, stops all that comes after it.
   std::vector<std::shared_ptr<void>> needs; ///< What the device reads for it.
   std::weak_ptr<const void> graph;          ///< If it was captured.

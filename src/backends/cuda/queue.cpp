@@ -238,9 +238,11 @@ private:
         driver.cuEventSynchronize(printed.get());
         std::fflush(stdout);
       }
-      if (record && record->failed != 0)
-        fail(errc::kernel, "kernel '{}': {}:{}: {}: assertion `{}` failed", name,
-             record->file.data(), record->line, record->function.data(), record->expression.data());
+      if (!record || record->failed == 0) return std::exception_ptr();
+      return std::make_exception_ptr(
+          Error(errc::kernel, fmt::format("kernel '{}': {}:{}: {}: assertion `{}` failed", name,
+                                          record->file.data(), record->line,
+                                          record->function.data(), record->expression.data())));
     };
   }
 

@@ -85,7 +85,7 @@ public:
     if (output == Output::llvm) {
       program.text = llvm_host::to_text(module_);
     } else {
-      program.text = avoid_short_negations(as_text(
+      program.text = avoid_assembler_faults(as_text(
           llvm_host::emit(module_, machine_, llvm::CodeGenFileType::AssemblyFile, skipped_passes)));
       if (log_.enabled()) log_.write("code.ptx", program.text);
     }

@@ -116,9 +116,9 @@ void expand_sines(llvm::Function& kernel);
 
 /// LLVM 22 turns a signed shift into the sign bit, once extended, into a product of the wrong sign.
 void avoid_widened_sign_shifts(llvm::Function& kernel);
-/// NVIDIA's assembler computes `neg.s16` and `abs.s16` in 32 bits, and then reads the result for
-/// -32768 as positive. The back end makes them itself, so they are replaced in the text.
-std::string avoid_short_negations(std::string_view ptx);
+/// Replaces instructions that NVIDIA's assembler gets wrong. The back end makes them itself, so
+/// this works on the text.
+std::string avoid_assembler_faults(std::string_view ptx);
 
 // registers.cpp
 
