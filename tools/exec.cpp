@@ -15,6 +15,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdlib>
+#include <map>
 #include <set>
 #include <system_error>
 #include <utility>
@@ -48,17 +49,18 @@ std::vector<std::string> drivers_in_effect() {
   if (fs::is_directory(chosen)) return registered_libraries(chosen);
   if (!chosen.empty() && chosen.extension() != ".icd") return {chosen};
 
-  // Which loader the command uses, the system's or conda's, cannot be known.
-  std::vector<std::string> libraries;
+  // Which loader the command uses, conda's or the system's, cannot be known. Each may have a
+  // version of one driver, and two of PoCL corrupt the heap, so a name counts only once.
+  std::map<fs::path, fs::path> files;
   for (const fs::path& folder :
-       moved.empty() ? std::set<fs::path>{system_vendors_folder, conda_vendors_folder()}
-                     : std::set{moved}) {
-    if (chosen.empty())
-      std::ranges::copy(registered_libraries(folder), std::back_inserter(libraries));
-    else if (!chosen.has_parent_path() && fs::exists(folder / chosen))
-      return {registered_library(folder / chosen)};
-  }
-  return chosen.empty() ? libraries : std::vector{registered_library(chosen)};
+       moved.empty() ? std::vector<fs::path>{conda_vendors_folder(), system_vendors_folder}
+                     : std::vector{moved})
+    for (const fs::path& file : icd_files(folder)) files.emplace(file.filename(), file);
+  if (!chosen.empty())
+    return {registered_library(files.contains(chosen) ? files.at(chosen) : chosen)};
+  std::vector<std::string> libraries;
+  for (const auto& [name, file] : files) libraries.push_back(registered_library(file));
+  return libraries;
 }
 
 /// Whoever can write here chooses the libraries that the command loads.

@@ -45,12 +45,18 @@ std::string registered_library(const fs::path& icd_file) {
   return library;
 }
 
+std::vector<fs::path> icd_files(const fs::path& folder) {
+  std::vector<fs::path> files;
+  for (const fs::path& file : folder_entries(folder))
+    if (file.extension() == ".icd") files.push_back(file);
+  return files;
+}
+
 std::vector<std::string> registered_libraries(const fs::path& folder) {
   std::vector<std::string> libraries;
-  for (const fs::path& file : folder_entries(folder))
-    if (file.extension() == ".icd")
-      if (std::string library = registered_library(file); !library.empty())
-        libraries.push_back(std::move(library));
+  for (const fs::path& file : icd_files(folder))
+    if (std::string library = registered_library(file); !library.empty())
+      libraries.push_back(std::move(library));
   return libraries;
 }
 

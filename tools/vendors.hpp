@@ -17,7 +17,8 @@ bool is_specfold_driver(const std::filesystem::path& library);
 
 /// Empty if the file cannot be read.
 std::string registered_library(const std::filesystem::path& icd_file);
-/// In the order of their files' names. A missing folder has none.
+/// In the order of their names. A missing folder has none.
+std::vector<std::filesystem::path> icd_files(const std::filesystem::path& folder);
 std::vector<std::string> registered_libraries(const std::filesystem::path& folder);
 void register_library(const std::filesystem::path& icd_file, const std::string& library);
 

@@ -161,6 +161,15 @@ def test_also_keeps_condas_drivers(driver, monkeypatch):
     assert {driver, "libother.so"} <= set(offered("--also"))
 
 
+def test_also_takes_condas_version_of_a_driver_that_the_system_has_too(monkeypatch):
+    file = next(Path("/etc/OpenCL/vendors").glob("*.icd"), None)
+    if file is None:
+        pytest.skip("the system has no OpenCL driver")
+    write_icd(f"conda/etc/OpenCL/vendors/{file.name}", "libnewer.so\n")
+    monkeypatch.setenv("CONDA_PREFIX", "conda")
+    assert {"libnewer.so", file.read_text().strip()} & set(offered("--also")) == {"libnewer.so"}
+
+
 def test_a_folder_that_others_can_write_to_is_refused():
     folder = Path(f"specfold-{os.geteuid()}")
     folder.mkdir()
