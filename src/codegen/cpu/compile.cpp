@@ -49,7 +49,6 @@ constexpr std::string_view tidy_passes = "function(early-cse,adce)";
 constexpr std::string_view tidy_vector_passes = "function(early-cse,adce,simplifycfg)";
 constexpr std::string_view optimize_group_passes =
     "function(sroa,undef-to-zero,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg)";
-constexpr std::string_view hoist_passes = "function(loop-mssa(licm),adce)";
 
 class Pipeline {
 public:
@@ -161,7 +160,7 @@ private:
     drop_lone_barriers(kernel_, shape);
     const bool is_large =
         kernel_.function->getInstructionCount() > tuning::max_hoisting_instructions;
-    if (is_large) run_passes(hoist_passes);
+    if (is_large) hoist();
     if (has_barriers()) {
       run_passes(tidy_vector_passes);
       run_passes(block_tree_passes);
@@ -171,7 +170,7 @@ private:
     stage_done("group-loops");
     checks::finish_checks(*kernel_.function);
     run_passes(optimize_group_passes);
-    if (!is_large) run_passes(hoist_passes);
+    if (!is_large) hoist();
     lower_calls(kernel_);
     keep_roots_settled(*kernel_.function);
     unmask_local_accesses(kernel_);
@@ -182,6 +181,11 @@ private:
     build_entry(kernel_, shape, scratch_, footprint_);
     run_passes("function(adce)");
     stage_done("entry");
+  }
+
+  void hoist() {
+    spare_registers(kernel_, [&] { run_passes("function(loop-mssa(licm))"); });
+    run_passes("function(adce)");
   }
 
   Bytes emit(Output output) {

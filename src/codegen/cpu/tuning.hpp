@@ -15,6 +15,10 @@ using namespace std::chrono_literals;
 
 /// Up to this size a kernel gets two registers for each value. That is twice the code to compile.
 inline constexpr std::size_t max_doubled_instructions = 600;
+/// A kernel is one chain if the longest has this share of its instructions. Then a second register
+/// nearly halves its time, which repays more compiling.
+inline constexpr double chain_share = 0.4;
+inline constexpr std::size_t max_doubled_chain_instructions = 1500;
 /// A loop that carries this many floats has chains enough to overlap without a second register.
 inline constexpr std::size_t min_undoubled_chains = 6;
 /// Rows shorter than this fill too little of a register.

@@ -107,6 +107,14 @@ bool Strides::outlasts_vector(std::uint64_t period, std::int64_t step) const {
   return step >= 0 && period >= static_cast<std::uint64_t>(step) * width_;
 }
 
+bool Strides::is_border_test(const Value* condition) const {
+  const auto* test = dyn_cast<ICmpInst>(condition);
+  if (test == nullptr || !divergence_.varies(test)) return false;
+  const auto left = of(test->getOperand(0));
+  const auto right = of(test->getOperand(1));
+  return left && right && left->step != right->step;
+}
+
 std::optional<Stride> Strides::infer(const Instruction& instruction) const {
   if (index_of(&instruction)) return Stride{1};
   if (const auto* phi = dyn_cast<PHINode>(&instruction)) return infer_phi(*phi);
@@ -116,6 +124,9 @@ std::optional<Stride> Strides::infer(const Instruction& instruction) const {
   if (const auto* clamp = dyn_cast<MinMaxIntrinsic>(&instruction))
     return infer_choice({clamp->getLHS(), clamp->getRHS()});
   if (const auto* select = dyn_cast<SelectInst>(&instruction)) {
+    if (is_border_test(select->getCondition()) && !divergence_.varies(select->getTrueValue()) &&
+        !divergence_.varies(select->getFalseValue()) && select->getType()->isIntegerTy())
+      return guess(0);
     if (divergence_.varies(select->getCondition()))
       return infer_choice({select->getTrueValue(), select->getFalseValue()});
     return meet(of(select->getTrueValue()), of(select->getFalseValue()));
@@ -127,6 +138,8 @@ std::optional<Stride> Strides::infer(const Instruction& instruction) const {
   case Instruction::AddrSpaceCast: return of(instruction.getOperand(0));
   case Instruction::SExt:
   case Instruction::ZExt: {
+    // LLVM turns `i == 0 ? c : c - 1` into `c - (i != 0)`.
+    if (is_border_test(instruction.getOperand(0))) return guess(0);
     auto stride = of(instruction.getOperand(0));
     if (stride && !is_safe_extension(instruction))
       stride->sure_bits = std::min(stride->sure_bits, bits_of(instruction.getOperand(0)));

@@ -31,6 +31,8 @@ public:
   bool is_safe_extension(const llvm::Instruction& instruction) const;
 
 private:
+  /// A comparison whose result changes at one place along a row, so most vectors agree on it.
+  bool is_border_test(const llvm::Value* condition) const;
   std::optional<Stride> infer(const llvm::Instruction& instruction) const;
   std::optional<Stride> infer_phi(const llvm::PHINode& phi) const;
   std::optional<Stride> infer_binary(const llvm::BinaryOperator& operation) const;

@@ -10,6 +10,11 @@ namespace specfold::codegen::cpu {
 /// One thread runs a whole group, so what orders only the group's work-items costs nothing.
 void relax_group_synchronization(Kernel& kernel);
 
+/// Calls `hoist`, which moves code out of loops and removes no block. Then takes back the
+/// broadcasts of any block that has more than there are registers, since they would only be
+/// spilled.
+void spare_registers(Kernel& kernel, llvm::function_ref<void()> hoist);
+
 /// Maths on scalars, printf and assertions.
 void lower_calls(Kernel& kernel);
 

@@ -52,6 +52,19 @@ std::string obstacle(const Kernel& kernel) {
   return {};
 }
 
+/// In instructions of which each needs the one before.
+std::size_t longest_chain(const BasicBlock& block) {
+  DenseMap<const Value*, std::size_t> depths;
+  std::size_t longest = 0;
+  for (const Instruction& instruction : block) {
+    std::size_t before = 0;
+    for (const Value* operand : instruction.operands())
+      before = std::max(before, depths.lookup(operand));
+    longest = std::max(longest, depths[&instruction] = before + 1);
+  }
+  return longest;
+}
+
 /// What the most deeply nested blocks do.
 struct Core {
   explicit Core(Function& function) {
@@ -59,6 +72,7 @@ struct Core {
     const auto deepest = evolution.deepest_blocks();
     for (BasicBlock& block : make_pointee_range(deepest)) {
       size += block.size();
+      chain += longest_chain(block);
       for (const Instruction& value : block)
         count_floats(value, evolution.loops().isLoopHeader(&block));
       for (Instruction& access : block)
@@ -72,6 +86,9 @@ struct Core {
     return elements_in_rows[dimension] * tuning::transposing_cost >= size;
   }
 
+  /// As a hash does, it keeps few of a processor's units busy.
+  bool is_one_chain() const { return chain >= tuning::chain_share * static_cast<double>(size); }
+
   /// Each value takes two registers already, or the loop has many chains of its own.
   bool fills_pipelines() const {
     return doubles > floats || carried >= tuning::min_undoubled_chains;
@@ -84,6 +101,7 @@ struct Core {
   }
 
   std::size_t size = 0;
+  std::size_t chain = 0;
   std::size_t floats = 0;
   std::size_t doubles = 0;
   std::size_t carried = 0; ///< Of either, from one round to the next.
@@ -96,17 +114,22 @@ unsigned choose_dimension(const Kernel& kernel, const Core& core) {
   const auto& size = kernel.facts().group_size;
   unsigned chosen = 0;
   while (size[chosen] == 1) ++chosen;
-  for (unsigned other = chosen + 1; other < 3; ++other)
-    if (size[other] >= tuning::min_row_length && core.mostly_transposes(chosen) &&
+  for (unsigned other = chosen + 1; other < 3; ++other) {
+    // A short row wastes lanes, which only many transposes make up for.
+    const bool is_long = size[other] >= std::min(size[chosen], kernel.simd.lanes());
+    if ((is_long || (size[other] >= tuning::min_row_length && core.mostly_transposes(chosen))) &&
         tuning::gain_to_turn_lanes * core.elements_in_rows[other] < core.elements_in_rows[chosen])
       chosen = other;
+  }
   return chosen;
 }
 
 /// Two registers for each value hide the latency of a chain of dependent operations, and halve the
 /// scalar work around them. A transpose has no such chain, and would only run out of registers.
 unsigned preferred_width(const Kernel& kernel, const Core& core, unsigned dimension) {
-  const bool is_short = kernel.function->getInstructionCount() <= tuning::max_doubled_instructions;
+  const bool is_short = kernel.function->getInstructionCount() <=
+                        (core.is_one_chain() ? tuning::max_doubled_chain_instructions
+                                             : tuning::max_doubled_instructions);
   const bool gains = !core.mostly_transposes(dimension) && !core.fills_pipelines();
   return kernel.simd.lanes() * (is_short && gains ? 2 : 1);
 }

@@ -15,6 +15,11 @@ bool is_disjoint_or(const Instruction& instruction) {
   return disjoint != nullptr && disjoint->isDisjoint();
 }
 
+bool extends_condition(const Instruction& instruction) {
+  return isa<SExtInst, ZExtInst>(instruction) &&
+         instruction.getOperand(0)->getType()->isIntegerTy(1);
+}
+
 /// A product whose stride is right only if its uniform factor is 1.
 bool guesses_factor(const Lanes& lanes, const Instruction& instruction) {
   return instruction.getOpcode() == Instruction::Mul && lanes.strides.of(&instruction)->step != 0 &&
@@ -95,7 +100,7 @@ Value* test_scalars(Lanes& lanes, Instruction& instruction) {
     return lanes.builder.CreateICmpEQ(factor, ConstantInt::get(factor->getType(), 1));
   }
   if (instruction.isIntDivRem()) return has_one_quotient(lanes, instruction);
-  if (!isa<SExtInst, ZExtInst>(instruction)) return nullptr;
+  if (!isa<SExtInst, ZExtInst>(instruction) || extends_condition(instruction)) return nullptr;
   const bool is_signed = isa<SExtInst>(instruction) || lanes.strides.is_safe_extension(instruction);
   return does_not_wrap(lanes, instruction.getOperand(0), is_signed);
 }
@@ -107,7 +112,8 @@ Value* guess_first(Lanes& lanes, Instruction& instruction, Value* vector) {
     const bool left_moves = lanes.strides.of(instruction.getOperand(0))->step != 0;
     return lanes.builder.CreateFreeze(lanes.first(instruction.getOperand(left_moves ? 0 : 1)));
   }
-  if (!isa<SelectInst, PHINode, LoadInst>(instruction)) return compute_first(lanes, instruction);
+  if (!isa<SelectInst, PHINode, LoadInst>(instruction) && !extends_condition(instruction))
+    return compute_first(lanes, instruction);
   return lanes.builder.CreateExtractElement(vector, std::uint64_t{0});
 }
 

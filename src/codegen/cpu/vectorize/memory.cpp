@@ -76,7 +76,7 @@ Values widen_access(Lanes& lanes, Instruction& instruction) {
     const std::int64_t pitch = stride->step / access.element_bytes;
     if (has_dense_form(access, pitch)) return follow_pitch(access, *stride, pitch);
   }
-  lanes.is_dense = false;
+  lanes.is_dense &= stride && stride->step == 0; // Lanes that share an address scatter nothing.
   remark(instruction,
          access.is_load ? "gathers, since neighbouring work-items do not read adjacent elements"
                         : "scatters, since neighbouring work-items do not write adjacent elements");

@@ -34,7 +34,7 @@ public:
     Value* fits = builder_.CreateAnd(forms_runs(run), all_lanes(builder_, lanes_.mask));
     return if_likely(
         builder_, fits, [&] { return access_.is_load ? load_runs(run) : store_runs(run); },
-        [&] { return in_any_case(); });
+        [&] { return run.lanes == 1 && can_borrow() ? load_borrowing() : in_any_case(); });
   }
 
 private:
@@ -70,9 +70,21 @@ private:
     return all_lanes(builder_, builder_.CreateICmpEQ(indices, expected));
   }
 
+  bool can_borrow() const { return access_.is_load && indexed_ && !is_in_hardware(); }
+
+  /// Idle lanes read what an active one does, which takes no branch for each lane.
+  Values load_borrowing() {
+    Value* active = builder_.CreateBinaryIntrinsic(
+        Intrinsic::cttz, mask_bits(builder_, lanes_.mask), builder_.getTrue());
+    Value* borrowed = lanes_.splat(builder_.CreateExtractElement(indexed_->indices, active));
+    indexed_->indices = builder_.CreateSelect(lanes_.mask, indexed_->indices, borrowed);
+    has_borrowed_ = true;
+    return load_runs({});
+  }
+
   Value* address_of(unsigned lane) {
     const auto stride = lanes_.strides.of(access_.pointer);
-    if (stride && (stride->is_exact() || (stride->sure_bits >= 32 && indexed_)))
+    if (!has_borrowed_ && stride && (stride->is_exact() || (stride->sure_bits >= 32 && indexed_)))
       return builder_.CreatePtrAdd(lanes_.first(access_.pointer),
                                    builder_.getInt64(stride->step * lane));
     if (!indexed_) return builder_.CreateExtractElement(lanes_.vector(access_.pointer), lane);
@@ -129,6 +141,7 @@ private:
   Lanes& lanes_;
   IRBuilder<>& builder_;
   std::optional<IndexedAddress> indexed_;
+  bool has_borrowed_ = false;
 };
 
 } // namespace
