@@ -137,3 +137,18 @@ def test_storing_the_low_bits_of_a_float(queue, opencl, real, whole, part):
     expected = results.view(dtypes[whole]).astype(dtypes[part])
     np.testing.assert_array_equal(two.numpy(), expected)
     np.testing.assert_array_equal(one.numpy(), expected[:, 1])
+
+
+@pytest.mark.parametrize(("scalar", "dtype"), [("uchar", "u1"), ("char", "i1"), ("ushort", "u2")])
+def test_many_small_integers_become_floats(queue, opencl, scalar, dtype):
+    source = opencl(f"""kernel void k(global float4* out, global const {scalar}4* in) {{
+      const int i = get_global_id(0);
+      const uint word = ((global const uint*)in)[i];
+      out[2 * i] = convert_float4(in[i]);
+      out[2 * i + 1] = (float4)(word & 255, (uchar)(word >> 8), word >> 16 & 255, word >> 24);
+    }}""")
+    values = np.arange(1 << 16).astype(dtype).reshape(-1, 4)
+    out = queue.empty((len(values), 2, 4), np.float32)
+    queue.launch(source.build(queue.device)["k"], [out, queue.to_device(values)], len(values))
+    expected = np.stack([values, values.view("u1").reshape(-1, 4)[: len(values)]], 1)
+    np.testing.assert_array_equal(out.numpy().view("u4"), expected.astype("f4").view("u4"))

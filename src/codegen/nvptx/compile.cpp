@@ -182,6 +182,7 @@ private:
       expand_divisions_and_roots(kernel);
       expand_sines(kernel);
     }
+    convert_by_subtracting(kernel);
     cut_long_blocks(kernel);
     avoid_widened_sign_shifts(kernel);
     leave_to_hardware(kernel);

@@ -97,6 +97,12 @@ void expand_divisions_and_roots(llvm::Function& kernel);
 using Expansion = llvm::Value* (*)(Builder&, llvm::ArrayRef<llvm::Value*> operands);
 void expand_division_or_root(llvm::Instruction& instruction, Expansion compute);
 
+// conversions.cpp
+
+/// Where bytes and shorts become floats often, puts each in the mantissa of 2^23 and subtracts
+/// that.
+void convert_by_subtracting(llvm::Function& kernel);
+
 // estimates.cpp
 
 /// Replaces those that may be 2.5 ULP off. It comes before anything that a variant knows is folded,

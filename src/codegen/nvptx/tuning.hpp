@@ -164,4 +164,10 @@ inline constexpr std::size_t max_spare_blocks = 512;
 /// Spare blocks take at most this fraction of the GPU's memory, which other libraries need too.
 inline constexpr std::size_t spare_fraction = 16;
 
+// Arithmetic
+
+/// In instructions. Where fewer others lie between conversions of small integers to floats, the
+/// unit for those is the limit.
+inline constexpr std::size_t conversion_cost = 12;
+
 } // namespace specfold::codegen::nvptx::tuning
