@@ -139,6 +139,9 @@ SPECFOLD_API InputBundle create_kernel_bundle_from_source(source_language langua
 /// Compiles OpenCL C now, as with `SourceOptions::linkable`. Throws `errc::build` with the log.
 SPECFOLD_API InputBundle compile_source(std::string_view source, SourceOptions options = {});
 
+/// The same kernels and values, with the leave that `-fapprox-divide-sqrt` gives to OpenCL C.
+SPECFOLD_API InputBundle with_approximate_division(const InputBundle& bundle);
+
 /// One module, in which what each bundle imports is what another defines. Names that none defines
 /// stay open for a later `link`, and are reported by `build`. Constants of one name become one, and
 /// the later bundle's value wins. Throws `errc::build`, with the name, for a symbol that is defined

@@ -154,7 +154,7 @@ void FunctionEmitter::decorate_with_error_bound(Id id, const llvm::Instruction& 
       (instruction.getOpcode() != llvm::Instruction::FDiv && !llvm::isa<llvm::CallInst>(real)) ||
       instruction.getModule()->getModuleFlag(keeps_error_bounds) == nullptr)
     return;
-  globals_.require(spirv::max_error_capability, "SPV_INTEL_fp_max_error");
+  globals_.require(spirv::max_error_capability, spirv::max_error_extension);
   decorate(id, spirv::max_error_decoration, std::bit_cast<Word>(real->getFPAccuracy()));
 }
 

@@ -1,2 +1,2 @@
 specfold_layer(program
-  bundle.cpp convert.cpp inspected.cpp kernel_code.cpp link.cpp program.cpp serialize.cpp)
+  bundle.cpp convert.cpp kernel_code.cpp link.cpp program.cpp rewrite.cpp serialize.cpp)

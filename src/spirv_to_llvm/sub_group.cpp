@@ -14,6 +14,12 @@ constexpr auto OpSubgroupBlockPrefetchINTEL = static_cast<spv::Op>(6221);
 Value* own_lane(Builder& b) { return work_item_query(b, spv::BuiltIn::SubgroupLocalInvocationId); }
 Value* full_width(Builder& b) { return work_item_query(b, spv::BuiltIn::SubgroupMaxSize); }
 
+/// `count` is from 1 to 64.
+Value* first_lanes(Builder& b, Value* count) {
+  Value* absent = b.CreateSub(b.getInt32(64), count);
+  return b.CreateLShr(b.getInt64(~0ULL), b.CreateZExt(absent, b.getInt64Ty()));
+}
+
 /// The operands after the execution scope.
 Operation within_sub_group(const Operation& op) {
   if (op.constant(0) != Word(spv::Scope::Subgroup))
@@ -47,14 +53,14 @@ Value* all_equal(const Operation& op) {
   return holds_for_all(b, all);
 }
 
-/// A ballot operand as an i64, without the lanes that the sub-group lacks.
+/// A ballot operand as an i64, without the lanes that even a full sub-group lacks.
 Value* ballot_operand(const Operation& op, std::size_t index) {
   Builder& b = op.builder;
   Value* words = op.value(index, llvm::FixedVectorType::get(b.getInt32Ty(), 4));
   Value* low = b.CreateZExt(component(b, words, 0), b.getInt64Ty());
   Value* high = b.CreateShl(b.CreateZExt(component(b, words, 1), b.getInt64Ty()), 32);
   Value* mask = b.CreateOr(low, high);
-  return b.CreateAnd(mask, present_lanes(b));
+  return b.CreateAnd(mask, first_lanes(b, full_width(b)));
 }
 
 Value* as_result(const Operation& op, Value* number) {
@@ -143,8 +149,7 @@ Value* write_block(const Operation& op) {
 } // namespace
 
 Value* present_lanes(Builder& b) {
-  Value* absent = b.CreateSub(b.getInt32(64), work_item_query(b, spv::BuiltIn::SubgroupSize));
-  return b.CreateLShr(b.getInt64(~0ULL), b.CreateZExt(absent, b.getInt64Ty()));
+  return first_lanes(b, work_item_query(b, spv::BuiltIn::SubgroupSize));
 }
 
 Value* ballot_vector(Builder& b, Value* lanes) {

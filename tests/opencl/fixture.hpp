@@ -87,6 +87,14 @@ protected:
     return keep(clCreateCommandQueue(context, device, flags, nullptr), clReleaseCommandQueue);
   }
 
+  static std::string binary_of(cl_program program) {
+    std::string binary(query<size_t>(clGetProgramInfo, program, CL_PROGRAM_BINARY_SIZES), '\0');
+    char* to = binary.data();
+    EXPECT_OK(clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof to, static_cast<void*>(&to),
+                               nullptr));
+    return binary;
+  }
+
   cl_program from_source(const char* source) {
     return keep(clCreateProgramWithSource(context, 1, &source, nullptr, nullptr), clReleaseProgram);
   }

@@ -63,6 +63,10 @@ constexpr const char* second_row = R"(
     out[get_global_id(0)] = read_imagei(in, how, (int2)(get_global_id(0), 1)).x;
   })";
 
+TEST_P(Images, ThePitchThatIsReportedLeavesOutTheDevicesPadding) {
+  EXPECT_EQ(query<size_t>(clGetImageInfo, image(plane(3, 2)), CL_IMAGE_ROW_PITCH), 3 * sizeof(int));
+}
+
 TEST_P(Images, AKernelSamplesAnImageOverABuffer) {
   cl_kernel k = kernel(second_row);
   cl_mem buffer = upload(counting(8));

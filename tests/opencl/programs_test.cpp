@@ -17,14 +17,6 @@ protected:
     return query<std::string>(clGetProgramBuildInfo, program, device, CL_PROGRAM_BUILD_LOG);
   }
 
-  static std::string binary_of(cl_program program) {
-    std::string binary(query<size_t>(clGetProgramInfo, program, CL_PROGRAM_BINARY_SIZES), '\0');
-    char* to = binary.data();
-    EXPECT_OK(clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof to, static_cast<void*>(&to),
-                               nullptr));
-    return binary;
-  }
-
   cl_program from_binary(const std::string& binary, cl_int* code = nullptr) {
     const size_t size = binary.size();
     const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());

@@ -30,6 +30,20 @@ protected:
 
 INSTANTIATE_TEST_SUITE_P(, Sycl, testing::ValuesIn(all_devices()), device_label);
 
+TEST_P(Sycl, SpirvDividesAsOpenClCDoes) {
+  const char* source = R"(kernel void k(global float* p) {
+    const float x = get_global_id(0) + 3;
+    p[get_global_id(0)] = sqrt(x) / (x + 0.1f);
+  })";
+  for (const char* options : {"", "-cl-fp32-correctly-rounded-divide-sqrt"}) {
+    cl_program program = built(as_spirv(source), options);
+    EXPECT_EQ(binary_of(program).find("SPV_INTEL_fp_max_error") != std::string::npos,
+              *options == '\0');
+    EXPECT_EQ(run(kernel_of(program), 256),
+              run(kernel_of(built(from_source(source), options)), 256));
+  }
+}
+
 TEST_P(Sycl, AnAssertionFailsEvenIfAStandInIsLinked) {
   cl_kernel k = kernel_of(built(as_spirv(R"(
     #pragma clang optimize off

@@ -145,10 +145,12 @@ def test_many_small_integers_become_floats(queue, opencl, scalar, dtype):
       const int i = get_global_id(0);
       const uint word = ((global const uint*)in)[i];
       out[2 * i] = convert_float4(in[i]);
-      out[2 * i + 1] = (float4)(word & 255, (uchar)(word >> 8), word >> 16 & 255, word >> 24);
+      const float4 bytes = (float4)(word & 255, (uchar)(word >> 8), word >> 16 & 255, word >> 24);
+      out[2 * i + 1] = bytes * (float4)(0.3f, 1.0f / 255, -0.7f, 1e35f);
     }}""")
     values = np.arange(1 << 16).astype(dtype).reshape(-1, 4)
     out = queue.empty((len(values), 2, 4), np.float32)
     queue.launch(source.build(queue.device)["k"], [out, queue.to_device(values)], len(values))
-    expected = np.stack([values, values.view("u1").reshape(-1, 4)[: len(values)]], 1)
+    scales = np.float32([0.3, 1 / 255, -0.7, 1e35])
+    expected = np.stack([values, values.view("u1").reshape(-1, 4)[: len(values)] * scales], 1)
     np.testing.assert_array_equal(out.numpy().view("u4"), expected.astype("f4").view("u4"))

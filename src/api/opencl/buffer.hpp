@@ -51,7 +51,7 @@ public:
   /// A kernel's arguments point to these two weakly: OpenCL forbids them to keep an object alive.
   const std::shared_ptr<const Image> image{};
   const std::shared_ptr<const Memory> memory;
-  /// An image's, as OpenCL counts them. If it has a `host_ptr`, they are those there.
+  /// An image's, as its maker gave or implied them. The device's own rows may lie further apart.
   Pitches pitches{};
 
   std::mutex mutex;

@@ -91,7 +91,7 @@ std::optional<Refusal> run_step(Program& program, const Indices& indices, const 
 /// Compiles or builds from what the program was made of. Source is compiled once for all devices.
 void translate(Program& program, const Indices& indices, const Step& step, SourceOptions options) {
   check_callback(step.callback, step.user_data);
-  // OpenCL C allows this unless the program asks for correct rounding.
+  // OpenCL allows this unless the program asks for correct rounding.
   options.build_options = {"-fapprox-divide-sqrt", step.option_text()};
   const cl_program_binary_type type =
       options.linkable ? CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT : CL_PROGRAM_BINARY_TYPE_EXECUTABLE;
@@ -101,7 +101,9 @@ void translate(Program& program, const Indices& indices, const Step& step, Sourc
   const auto code_for = [&](std::size_t index) -> Binary {
     if (!is_source) {
       const std::scoped_lock lock(program.mutex);
-      return {program.spirv ? *program.spirv : program.builds[index].binary->bundle, type,
+      if (!program.spirv) return {program.builds[index].binary->bundle, type, is_uniform};
+      const bool is_exact = asks_for_correct_rounding(step.option_text());
+      return {is_exact ? *program.spirv : with_approximate_division(*program.spirv), type,
               is_uniform};
     }
     if (!compiled)

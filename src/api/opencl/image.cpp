@@ -191,12 +191,7 @@ cl_mem make_image(Context& context, const cl_mem_properties* list, cl_mem_flags 
                    std::move(properties), [&](const Buffer& object) {
                      return parent ? request.over(*parent) : request.on_its_own(object, host_ptr);
                    });
-  if (parent && parent->image)
-    image->pitches = parent->pitches;
-  else if (image->host_ptr != nullptr)
-    image->pitches = request.pitches();
-  else
-    image->pitches = opencl_pitches(image->image->layout().type, image->image->pitches());
+  image->pitches = parent && parent->image ? parent->pitches : request.pitches();
   return image->publish();
 }
 

@@ -29,6 +29,10 @@ bool asks_for_uniform_groups(const std::string& options, bool is_source) {
   return is_before_2_0;
 }
 
+bool asks_for_correct_rounding(const std::string& options) {
+  return options.find("-cl-fp32-correctly-rounded-divide-sqrt") != std::string::npos;
+}
+
 cl_program_binary_type link_result(const std::string& options) {
   bool is_library = false;
   bool is_for_library = false;

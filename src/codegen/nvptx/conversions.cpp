@@ -8,6 +8,8 @@
 #include <llvm/IR/PatternMatch.h>
 #include <llvm/Support/KnownBits.h>
 
+#include <cmath>
+
 namespace specfold::codegen::nvptx {
 namespace {
 
@@ -27,16 +29,35 @@ llvm::Value* in_mantissa(Builder& builder, llvm::Value* number) {
   constexpr std::uint32_t power_bits = 0x4B000000;
   llvm::Value* word = nullptr;
   std::uint64_t shift = 0;
-  const auto shifted = m_LShr(m_Value(word), m_ConstantInt(shift));
+  const auto shifted = m_CombineOr(m_LShr(m_Value(word), m_ConstantInt(shift)), m_Value(word));
   const bool is_byte = match(number, m_And(shifted, m_SpecificInt(0xFF))) ||
                        (number->getType()->isIntegerTy(8) && match(number, m_Trunc(shifted))) ||
-                       (match(number, shifted) && shift == 24);
+                       (match(number, m_LShr(m_Value(word), m_ConstantInt(shift))) && shift == 24);
   if (is_byte && word->getType()->isIntegerTy(32) && shift % 8 == 0 && shift < 32)
     return builder.CreateIntrinsic(
         llvm::Intrinsic::nvvm_prmt,
         {word, builder.getInt32(power_bits), builder.getInt32(0x7440 + (shift / 8))});
   return builder.CreateOr(
       builder.CreateZExtOrTrunc(number, number->getType()->getWithNewBitWidth(32)), power_bits);
+}
+
+void replace_conversion(llvm::Instruction& conversion) {
+  using namespace llvm::PatternMatch;
+  Builder builder(&conversion);
+  llvm::Type* type = conversion.getType();
+  llvm::Value* sum = builder.CreateBitCast(in_mantissa(builder, conversion.getOperand(0)), type);
+  // Scaling the power is exact, so the fused form rounds as the product alone does.
+  for (llvm::User* user : llvm::to_vector(conversion.users())) {
+    const llvm::APFloat* scale = nullptr;
+    if (!match(user, m_FMul(m_Specific(&conversion), m_APFloat(scale)))) continue;
+    const float offset = -0x1p23F * scale->convertToFloat();
+    if (offset >= 0 || !std::isfinite(offset)) continue;
+    user->replaceAllUsesWith(
+        builder.CreateFMA(sum, user->getOperand(1), llvm::ConstantFP::get(type, offset)));
+    llvm::cast<llvm::Instruction>(user)->eraseFromParent();
+  }
+  conversion.replaceAllUsesWith(builder.CreateFSub(sum, llvm::ConstantFP::get(type, 0x1p23)));
+  conversion.eraseFromParent();
 }
 
 } // namespace
@@ -46,14 +67,7 @@ void convert_by_subtracting(llvm::Function& kernel) {
     const auto conversions = llvm::to_vector(
         llvm::make_pointer_range(llvm::make_filter_range(block, converts_small_number)));
     if (conversions.size() * tuning::conversion_cost < block.size()) continue;
-    for (llvm::Instruction* conversion : conversions) {
-      Builder builder(conversion);
-      llvm::Type* type = conversion->getType();
-      llvm::Value* sum =
-          builder.CreateBitCast(in_mantissa(builder, conversion->getOperand(0)), type);
-      conversion->replaceAllUsesWith(builder.CreateFSub(sum, llvm::ConstantFP::get(type, 0x1p23)));
-      conversion->eraseFromParent();
-    }
+    for (llvm::Instruction* conversion : conversions) replace_conversion(*conversion);
   }
 }
 

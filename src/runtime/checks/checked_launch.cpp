@@ -1,7 +1,7 @@
 #include "runtime/checks/checked_launch.hpp"
 
 #include "program/bundle.hpp"
-#include "program/inspected.hpp"
+#include "program/rewrite.hpp"
 #include "runtime/checks/regions.hpp"
 #include "runtime/checks/report.hpp"
 #include "runtime/commands/watched_event.hpp"

@@ -168,6 +168,9 @@ def test_ballots(check_lanes, lanes):
         f"sub_group_ballot_inclusive_scan({ballot})": np.bitwise_count(votes & (2 * own - 1)),
         f"sub_group_ballot_exclusive_scan({ballot})": np.bitwise_count(votes & (own - 1)),
         f"sub_group_ballot_find_lsb({ballot})": 0 * a,
+        # Even in a partial sub-group.
+        "get_max_sub_group_size() - sub_group_ballot_bit_count((uint4)-1)": 0 * a,
+        "get_max_sub_group_size() - sub_group_ballot_find_msb((uint4)-1)": 0 * a + 1,
         f"sub_group_ballot_find_msb({ballot})": np.array([int(v).bit_length() - 1 for v in votes]),
     }
     results = {text: value.astype(np.int32) for text, value in results.items()}

@@ -1,5 +1,7 @@
 #pragma once
 
+// Bundles with the same kernels and values in other code.
+
 #include "specfold/bundle.hpp"
 #include "support/diagnostics.hpp"
 
