@@ -9,7 +9,7 @@ specfold_layer(codegen_cpu
   progress/pauses.cpp progress/turns.cpp progress/waiting.cpp
   vectorize/addresses.cpp vectorize/collectives.cpp vectorize/computation.cpp
   vectorize/dense_access.cpp vectorize/follow_stride.cpp vectorize/lanes.cpp
-  vectorize/local_planes.cpp vectorize/register_tiles.cpp
+  vectorize/bounds_tests.cpp vectorize/local_planes.cpp vectorize/register_tiles.cpp
   vectorize/loop_shapes.cpp vectorize/mask_tests.cpp vectorize/masks.cpp vectorize/memory.cpp
   vectorize/merge_accesses.cpp vectorize/prefetch.cpp vectorize/replicate.cpp
   vectorize/sparse_access.cpp vectorize/transpose.cpp vectorize/vectorize.cpp vectorize/widen.cpp

@@ -1,7 +1,6 @@
 #include "codegen/cpu/vectorize/widen.hpp"
 
 #include "codegen/checks/checks.hpp"
-#include "codegen/cpu/vectorize/masks.hpp"
 #include "spirv_to_llvm/builtins.hpp"
 
 #include <llvm/IR/PatternMatch.h>
@@ -20,23 +19,6 @@ Value* copy_uniform(Lanes& lanes, Instruction& instruction) {
   BasicBlock& entry = lanes.builder.GetInsertBlock()->getParent()->getEntryBlock();
   copy->insertInto(&entry, entry.begin());
   return copy;
-}
-
-/// Numbers that follow a stride are tested at their ends, whether or not those lanes are active.
-Value* test_all_below(Lanes& lanes, Value* value, Value* limit) {
-  IRBuilder<>& builder = lanes.builder;
-  const auto stride = lanes.strides.of(value);
-  if (lanes.varies(limit) || !stride || !isInt<48>(stride->step)) {
-    Value* beyond = builder.CreateICmpUGE(lanes.vector(value), lanes.vector(limit));
-    return builder.CreateNot(any_lane(builder, narrow_mask(builder, lanes.mask, beyond)));
-  }
-  const std::int64_t span = stride->step * (lanes.width() - 1);
-  Value* lowest =
-      builder.CreateAdd(lanes.first(value), builder.getInt64(std::min<std::int64_t>(span, 0)));
-  Value* room = builder.CreateBinaryIntrinsic(Intrinsic::usub_sat, lanes.first(limit),
-                                              builder.getInt64(std::abs(span)));
-  return builder.CreateFreeze(
-      builder.CreateAnd(builder.CreateICmpULT(lowest, room), lanes.follows_stride(value)));
 }
 
 Values vector_form(Lanes& lanes, Instruction& instruction) {

@@ -28,4 +28,7 @@ llvm::Value* widen_sub_group(Lanes& lanes, llvm::CallInst& call);
 /// Runs the scalar `instruction` once for each active lane. Right for anything, and slow.
 Values replicate(Lanes& lanes, llvm::Instruction& instruction);
 
+/// A scalar that is true only if `value` is below `limit` in every active lane.
+llvm::Value* test_all_below(Lanes& lanes, llvm::Value* value, llvm::Value* limit);
+
 } // namespace specfold::codegen::cpu
