@@ -52,11 +52,12 @@ KernelCode::KernelCode(const KernelSource& source)
       digest(cache::hash(std::as_bytes(module.words()))),
       info(reflect(module, source.unit->kernels[source.index])),
       traits(spirv::kernel_traits(module, module.entry_points().front())),
-      bindings(spirv::find_image_bindings(module)), checks(source.options.checks) {
+      bindings(spirv::find_image_bindings(module)), checks(source.options.checks),
+      own_parameters(info.parameters.size()) {
   check_parameters(info);
-  // The code generators give a checked kernel a last parameter, for the address of its table.
   if (checks != Checks::none)
-    info.parameters.push_back({.layout = {"i64", 8, 8, {{ScalarType::i64, 0}}}});
+    info.parameters.resize(CheckParameters{own_parameters}.total(),
+                           {.layout = {"i64", 8, 8, {{ScalarType::i64, 0}}}});
 }
 
 } // namespace specfold::program

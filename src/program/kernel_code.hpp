@@ -30,7 +30,8 @@ struct KernelCode {
   KernelInfo info;   ///< Its sizes may differ from the unit's, which go by the defaults.
   spirv::KernelTraits traits;
   spirv::ImageBindings bindings;
-  Checks checks; ///< With any, `info` ends in a parameter that `module` lacks.
+  Checks checks;              ///< With any, `info` ends in `CheckParameters`.
+  std::size_t own_parameters; ///< Those of `module`.
 };
 
 } // namespace specfold::program

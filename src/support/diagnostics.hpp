@@ -77,4 +77,17 @@ private:
   }
 };
 
+/// What the code generators add to the parameters of a checked kernel, all of 64 bits: the bounds
+/// of the first of its `own`, which a GPU reads far sooner there, and the address of its table.
+struct CheckParameters {
+  static constexpr std::size_t words_per_region = 4;
+  static constexpr std::size_t max_regions = 24;
+
+  std::size_t own = 0;
+
+  std::size_t regions() const { return std::min(own, max_regions); }
+  std::size_t first_of(std::size_t region) const { return own + (region * words_per_region); }
+  std::size_t total() const { return first_of(regions()) + 1; }
+};
+
 } // namespace specfold

@@ -10,7 +10,10 @@ export SPECFOLD_TEST_DEVICES=cpu SPECFOLD_BACKENDS=cpu SPECFOLD_CACHE=off PYTHON
 
 status=0
 "$@" "$build/bin/specfold" devices || status=1
-for name in unit api capi opencl; do "$@" "$build/bin/${name}_test" --gtest_brief=1 || status=1; done
+# qemu can neither start threads after a fork, nor follow a test that runs its own program again.
+for name in unit api capi opencl; do
+  "$@" "$build/bin/${name}_test" --gtest_brief=1 --gtest_filter='-*Fork*:*TheLogNames*' || status=1
+done
 "$python" -m pytest -q --numprocesses auto tests/python/test_{maths,rounding}.py || status=1
 (cd tests/python && "$python" -m differential run --count "$cases" --patience 300) || status=1
 exit $status

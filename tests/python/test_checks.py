@@ -1,5 +1,6 @@
 """Checked runs find accesses that are out of bounds, misaligned, forbidden or too late."""
 
+import re
 import textwrap
 
 import numpy as np
@@ -233,3 +234,34 @@ def test_a_check_that_the_device_lacks_is_refused(device):
     if device.backend != "cpu":
         with pytest.raises(sf.UnsupportedError, match="cannot check for races"):
             sf.load_source(SHIFT).build(device, checks="races")
+
+
+@pytest.mark.parametrize("short", [0, 23, 24, 29])
+def test_each_of_many_parameters_has_its_own_bounds(checked, queue, short):
+    names = [f"p{number}" for number in range(30)]
+    source = f"""kernel void k({", ".join(f"global int* {name}" for name in names)}) {{
+      {" ".join(f"{name}[get_global_id(0)] = 1;" for name in names)}
+    }}"""
+    arrays = [queue.zeros(3 if number == short else 4, "i4") for number in range(30)]
+    assert re.findall(r"at (p\d+)\[3\]", checked(source, arrays, 4)) == [names[short]]
+
+
+def test_images_and_program_variables_beside_a_fault(checked, queue):
+    source = """
+    global int count = 7;
+    kernel void k(global int* out, read_only image2d_t in) {
+      out[get_global_id(0)] = read_imagei(in, (int2)(get_global_id(0), 0)).x + atomic_or(&count, 1);
+    }"""
+    out, image = queue.zeros(3, "i4"), queue.to_image(np.int32([[1, 2, 3, 4]]))
+    assert "writes 4 bytes at out[3]" in checked(source, [out, image], 4, options=["-cl-std=CL3.0"])
+    assert out.numpy().tolist() == [8, 9, 10]
+
+
+@pytest.mark.parametrize(("index", "is_inside"), [(-3, False), (-2, True), (61, True), (62, False)])
+def test_a_gather_at_the_ends_of_an_allocation(checked, queue, index, is_inside):
+    source = """kernel void k(global int* out, global const int* in, global const int* at) {
+      out[get_global_id(0)] = in[at[get_global_id(0)]];
+    }"""
+    at = queue.to_device(np.int32([5] * 40 + [index] + [0] * 23))
+    report = checked(source, [queue.zeros(64, "i4"), queue.zeros(64, "i4")[2:], at], 64)
+    assert (report is None) == is_inside

@@ -11,6 +11,12 @@ Command::Command(Queue& queue, cl_command_type type, cl_uint count, const cl_eve
     after_.push_back(queue.context->own(Event::from(cause, CL_INVALID_EVENT_WAIT_LIST)).runtime);
 }
 
+void Command::clear_the_way(cl_bool blocking) const {
+  if (blocking != CL_FALSE && !queue_.device->is_host() &&
+      (queue_.flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0)
+    await(queue_.runtime.marker());
+}
+
 void Command::issue(specfold::Event work, cl_bool blocking) const {
   if (blocking != CL_FALSE) await(work);
   if (event_ != nullptr)

@@ -13,6 +13,9 @@ public:
 
   After after() const { return after_; }
 
+  /// For a copy with the host. A GPU makes one at once on an idle queue, and otherwise through
+  /// several threads, so a caller that is going to block anyway lets the queue run out first.
+  void clear_the_way(cl_bool blocking) const;
   /// Takes what the runtime has queued, waits for it if `blocking`, and gives the caller its event.
   void issue(specfold::Event work, cl_bool blocking = CL_FALSE) const;
   /// For a command that has nothing to do but keep its place.

@@ -35,6 +35,7 @@ void read_pixels(Queue& queue, Buffer& object, cl_bool blocking, const size_t* o
   const HostRegion to(region_of(object, origin, region), {row_pitch, slice_pitch}, host);
   const Command command(queue, CL_COMMAND_READ_IMAGE, count, after, event);
   if (to.is_in_place()) return command.issue_nothing(blocking);
+  command.clear_the_way(blocking);
   command.issue(queue.runtime.read_image(to.bytes, to.image, to.pitches, command.after()),
                 blocking);
 }
@@ -46,6 +47,7 @@ void write_pixels(Queue& queue, Buffer& object, cl_bool blocking, const size_t* 
   const HostRegion from(region_of(object, origin, region), {row_pitch, slice_pitch}, host);
   const Command command(queue, CL_COMMAND_WRITE_IMAGE, count, after, event);
   if (from.is_in_place()) return command.issue_nothing(blocking);
+  command.clear_the_way(blocking);
   command.issue(queue.runtime.write_image(from.image, from.bytes, from.pitches, command.after()),
                 blocking);
 }

@@ -111,6 +111,7 @@ void copy_between_pointers(Queue& queue, const Command& command, cl_bool blockin
   const auto distance = static_cast<std::byte*>(target) - static_cast<const std::byte*>(source);
   require(std::cmp_greater_equal(std::abs(distance), size), CL_MEM_COPY_OVERLAP,
           "the source and the destination overlap");
+  command.clear_the_way(blocking);
   command.issue(queue.runtime.copy(to, from, command.after()), blocking);
 }
 

@@ -63,6 +63,7 @@ void move_with_host(Queue& queue, const Command& command, cl_bool blocking, cons
   if (static_cast<const void*>(to.data()) == from.data() && box.to.row == box.from.row &&
       box.to.slice == box.from.slice)
     return command.issue_nothing(blocking);
+  command.clear_the_way(blocking);
   command.issue(queue.runtime.copy_box(to, from, box, command.after()), blocking);
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-// What a checked kernel and the runtime share. The kernel's last parameter is the address of a
-// `Table`, in its device's memory.
+// What a checked kernel and the runtime share. The last of the kernel's `CheckParameters` is the
+// address of a `Table`, in its device's memory.
 
 #include "spirv/lines.hpp"
 
@@ -52,6 +52,8 @@ struct Region {
   /// In the map of addresses, the first that belongs to this region; the next one's is its end.
   std::uint64_t from = 0;
 };
+
+static_assert(offsetof(Region, from) == CheckParameters::words_per_region * sizeof(std::uint64_t));
 
 /// The first bad access at one site of the kernel. All members are 64 bits wide.
 struct Fault {

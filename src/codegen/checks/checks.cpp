@@ -16,9 +16,9 @@ namespace {
 /// Copying more accesses would take too long to compile, and too many blocks to vectorize.
 constexpr std::size_t max_copied_accesses = 150;
 
-Function& with_table_parameter(Function& original) {
+Function& with_check_parameters(Function& original) {
   SmallVector<Type*> types(original.getFunctionType()->params());
-  types.push_back(Type::getInt64Ty(original.getContext()));
+  types.resize(CheckParameters{types.size()}.total(), Type::getInt64Ty(original.getContext()));
   Function& kernel = *Function::Create(FunctionType::get(original.getReturnType(), types, false),
                                        original.getLinkage(), "", original.getParent());
   kernel.takeName(&original);
@@ -67,21 +67,22 @@ Function& add_checks(Function& original, const Request& request, llvm_host::Pass
                      Lanes lanes) {
   const Checks checks = spirv::checks_of(request.module);
   if (checks == Checks::none) return original;
-  Function& kernel = with_table_parameter(original);
+  const CheckParameters added{original.arg_size()};
+  Function& kernel = with_check_parameters(original);
   const spirv::Lines lines(request.module);
   BoundsGuard bounds(kernel, lines.files());
 
   // Pointers are followed through values, so variables become values first.
   passes.run(*kernel.getParent(), "function(mem2reg,undef-to-zero)");
   if (has(checks, Checks::bounds)) {
-    Provenance provenance(kernel);
+    Provenance provenance(kernel, added);
     for (const MemoryUse& use : find_memory_uses(kernel))
       if (is_fixed_overrun(use)) bounds.guard(use, provenance.of(use.pointer()), Lanes::apart);
   }
   passes.run(*kernel.getParent(), "function(sroa<preserve-cfg>,undef-to-zero)");
   if (checks == Checks::bounds) merge_repeats(*kernel.getParent(), passes);
 
-  Provenance provenance(kernel);
+  Provenance provenance(kernel, added);
   std::vector<TracedUse> uses;
   for (const MemoryUse& use : find_memory_uses(kernel))
     uses.push_back({use, provenance.of(use.pointer())});

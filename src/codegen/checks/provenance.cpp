@@ -40,8 +40,8 @@ Extent choose(Builder& builder, Value* condition, Extent chosen, Extent otherwis
   return chosen;
 }
 
-Extent read_region(Builder& builder, Value* region, Value* address) {
-  const auto member = [&](std::size_t offset) { return read_table(builder, region, offset); };
+/// `member` reads the part of a `Region` at an offset.
+Extent extent_in(Builder& builder, function_ref<Value*(std::size_t)> member, Value* address) {
   return {address,
           builder.CreateSub(address, member(offsetof(Region, start))),
           builder.getInt64(0),
@@ -68,8 +68,8 @@ std::optional<Object> Extent::known_object() const {
   return std::bit_cast<Object>(constant->getZExtValue());
 }
 
-Provenance::Provenance(Function& kernel)
-    : kernel_(kernel), table_(kernel.getArg(kernel.arg_size() - 1)),
+Provenance::Provenance(Function& kernel, CheckParameters added)
+    : kernel_(kernel), added_(added), table_(kernel.getArg(kernel.arg_size() - 1)),
       start_(&*kernel.getEntryBlock().getFirstNonPHIOrDbgOrAlloca()) {
   for (Argument& parameter : kernel.args())
     if (parameter.hasByValAttr() ||
@@ -132,14 +132,17 @@ Extent Provenance::of_parameter(Argument& parameter) {
                         true, object);
   }
   Builder builder = after(&parameter);
-  Value* region =
-      builder.CreateAdd(table_, builder.getInt64(sizeof(Table) + (object.index * sizeof(Region))));
+  const auto member = [&](std::size_t offset) -> Value* {
+    if (object.index < added_.regions())
+      return kernel_.getArg(added_.first_of(object.index) + (offset / sizeof(std::uint64_t)));
+    return read_table(builder, table_, sizeof(Table) + (object.index * sizeof(Region)) + offset);
+  };
   if (space_of(&parameter) != spirv_to_llvm::local_space)
-    return read_region(builder, region, builder.CreatePtrToInt(&parameter, builder.getInt64Ty()));
+    return extent_in(builder, member, builder.CreatePtrToInt(&parameter, builder.getInt64Ty()));
 
   object.sharing = Object::Sharing::group;
   Extent extent = fixed_extent(after(&parameter), 0, true, object);
-  extent.size = extent.writable_size = read_table(builder, region, offsetof(Region, size));
+  extent.size = extent.writable_size = member(offsetof(Region, size));
   return extent;
 }
 
@@ -194,13 +197,13 @@ Extent Provenance::look_up(Value* pointer) {
     extent = fixed_extent(after(pointer), UINT64_MAX, true, {.sharing = Object::Sharing::none});
     extent.root = extent.before = address;
   } else {
-    const std::size_t map = sizeof(Table) + (kernel_.arg_size() * sizeof(Region));
+    const std::size_t map = sizeof(Table) + (added_.own * sizeof(Region));
     Builder at_start = after(table_);
     Value* length = read_table(at_start, table_, offsetof(Table, map_length));
-    extent = read_region(
-        builder,
-        find_region(builder, builder.CreateAdd(table_, builder.getInt64(map)), length, address),
-        address);
+    Value* region =
+        find_region(builder, builder.CreateAdd(table_, builder.getInt64(map)), length, address);
+    extent = extent_in(
+        builder, [&](std::size_t offset) { return read_table(builder, region, offset); }, address);
   }
   for (auto& [object, own] : candidates) {
     own.root = own.before = builder.CreateSub(address, address_of(object));

@@ -24,8 +24,7 @@ struct Extent {
 /// another is caught too, and no private array's address is taken.
 class Provenance {
 public:
-  /// The kernel's last parameter is its table.
-  explicit Provenance(llvm::Function& kernel);
+  Provenance(llvm::Function& kernel, CheckParameters added);
 
   Extent of(llvm::Value* pointer);
 
@@ -38,6 +37,7 @@ private:
   Extent look_up(llvm::Value* pointer);
 
   llvm::Function& kernel_;
+  const CheckParameters added_;
   llvm::Value* table_;
   llvm::Instruction* start_; ///< The first of the kernel's own code.
   /// The variables and local arguments whose addresses may come back from memory.

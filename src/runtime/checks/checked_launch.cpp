@@ -36,13 +36,17 @@ public:
         scene_{code.frozen().module, code.frozen().info, {}, launch} {
     const FrozenKernel& kernel = code.frozen();
     const std::vector<Region> regions = find_regions(kernel, arguments, block_.data());
-    for (std::size_t index = 0; index < kernel.info.parameters.size(); ++index) {
+    for (std::size_t index = 0; index < kernel.own_parameters; ++index) {
       std::uint64_t address = 0;
       if (regions[index].start != 0)
         std::memcpy(&address, &block_[kernel.block.offsets[index]], sizeof address);
       scene_.bytes_before.push_back(address - regions[index].start);
     }
-    if (kernel.has_variables) scene_.kernel.parameters[arguments.size()].name = "program_variables";
+    const CheckParameters added{kernel.own_parameters};
+    for (std::size_t index = 0; index < added.regions(); ++index)
+      std::memcpy(&block_[kernel.block.offsets[added.first_of(index)]], &regions[index],
+                  offsetof(Region, from));
+    if (kernel.has_variables) scene_.kernel.parameters[added.own - 1].name = "program_variables";
     if (has(kernel.checks, Checks::races))
       races_ = std::make_unique<RaceDetector>(launch, launch.executable->report().sub_group_size);
 
@@ -50,8 +54,8 @@ public:
     on_device_ = on_host_ = allocate_for_table(code.device(), bytes_, MemoryKind::host);
     if (!code.device().info().abilities.runs_on_host)
       on_device_ = allocate_for_table(code.device(), bytes_, MemoryKind::device);
-    new (on_host_.get()) Table{
-        RaceDetector::handler, races_.get(), regions.size() - kernel.info.parameters.size(), {}};
+    new (on_host_.get())
+        Table{RaceDetector::handler, races_.get(), regions.size() - kernel.own_parameters, {}};
     std::ranges::copy(std::as_bytes(std::span(regions)), on_host_.get() + sizeof(Table));
 
     const auto table = reinterpret_cast<std::uintptr_t>(on_device_.get());

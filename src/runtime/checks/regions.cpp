@@ -90,7 +90,7 @@ Claims merged(Claims claims) {
 
 std::vector<Region> find_regions(const FrozenKernel& kernel, std::span<const Value> arguments,
                                  const std::byte* block) {
-  std::vector<Region> regions(kernel.info.parameters.size());
+  std::vector<Region> regions(kernel.own_parameters);
   for (std::uint32_t index = 0; index < regions.size(); ++index) {
     const ParameterKind kind = kernel.info.parameters[index].kind;
     const Object object{index, Object::Kind::parameter};

@@ -114,7 +114,8 @@ Event Schedule::enqueue(const Operation& operation, After after, Uses uses) {
 bool Schedule::must_copy_aside(const backend::Copy& copy, const Commands& causes) const {
   const Lane& first = *lanes_[0];
   const CommandPtr held = first.latest_held();
-  const bool is_next = !options_.out_of_order && causes.empty() && !first.has_backlog() && !held;
+  const bool is_next = !options_.out_of_order && !first.has_backlog() && !held &&
+                       std::ranges::all_of(causes, &Command::known_ended);
   if (!shared_) return first.queue().blocks(copy, is_next);
   Commands ahead = causes;
   if (held) ahead.push_back(held);

@@ -196,7 +196,7 @@ PackedArguments pack_arguments(SpecializedKernel& code, std::span<const Value> a
   if (given != code.info().parameters.size()) fail_on_count(code.info(), given);
   Packer packer(code.device(), kernel);
   if (kernel.has_variables) {
-    const std::size_t last = parameters.size() - (kernel.checks == Checks::none ? 1 : 2);
+    const std::size_t last = kernel.own_parameters - 1;
     packer.pack(parameters[last], last, code.variables(), block + kernel.block.offsets[last]);
   }
   for (std::size_t i = 0; i < arguments.size(); ++i) {
