@@ -21,6 +21,7 @@ from pathlib import Path
 
 import numpy as np
 import workloads
+from compare import first_result
 from markdown import milliseconds, print_table
 from runtimes import OpenCL, Specfold, seconds
 
@@ -29,12 +30,10 @@ TURNS = 15
 
 
 def checked_launcher(runtime, work):
-    arguments = [runtime.upload(a) if isinstance(a, np.ndarray) else a for a in work.arguments]
-    launch = runtime.launcher(runtime.build(work), work.global_size, work.local_size, arguments)
-    launch()
-    if work.error(runtime.download(arguments[0], work.arguments[0])) > work.tolerance:
+    first, launch = first_result(runtime, work, runtime.build)
+    if first is None:
         raise SystemExit(f"{work.name} is wrong through {type(runtime).__name__}")
-    return launch, arguments  # An OpenCL kernel does not keep its buffers.
+    return launch
 
 
 def report_workloads(options):
@@ -45,7 +44,7 @@ def report_workloads(options):
         work.reference = functools.cache(work.reference)
         launchers = [checked_launcher(side, work) for side in sides]
         turns = [
-            [seconds(side, launch) for side, (launch, _) in zip(sides, launchers, strict=True)]
+            [seconds(side, launch) for side, launch in zip(sides, launchers, strict=True)]
             for _ in range(TURNS * options.rounds)
         ]
         ratios.append(statistics.median(own / driver for driver, own in turns))

@@ -14,30 +14,20 @@ import os
 import statistics
 import subprocess
 import sys
-import time
 
 import numpy as np
 import workloads
-from compare import MAKERS, NO_DISK_CACHE
+from compare import MAKERS, NO_DISK_CACHE, first_result
 from markdown import milliseconds, print_table
 from runtimes import open_runtime, seconds
 
 FIRST = "first in the process"
 
 
-def first_result(runtime, work):
-    """Seconds, or None if the result was wrong."""
-    arguments = [runtime.upload(a) if isinstance(a, np.ndarray) else a for a in work.arguments]
-    runtime.wait()
-    start = time.perf_counter()
-    kernel = runtime.build_source(work)
-    launch = runtime.launcher(kernel, work.global_size, work.local_size, arguments)
-    launch()
-    runtime.wait()
-    first = time.perf_counter() - start
-    if work.error(runtime.download(arguments[0], work.arguments[0])) > work.tolerance:
-        return None
-    return first - min(seconds(runtime, launch) for _ in range(2))
+def compile_seconds(runtime, work):
+    """None if the result was wrong."""
+    first, launch = first_result(runtime, work, runtime.build_source)
+    return first and first - min(seconds(runtime, launch) for _ in range(2))
 
 
 def measure(runtime, names):
@@ -45,9 +35,9 @@ def measure(runtime, names):
     tiny = workloads.Workload(
         "triad", {0: np.float32(3)}, [ones] * 3, (64,), (64,), lambda: 4 * ones
     )
-    times = {FIRST: first_result(runtime, tiny)}
+    times = {FIRST: compile_seconds(runtime, tiny)}
     for name in names:
-        times[name] = first_result(runtime, MAKERS[name](np.random.default_rng(0), 1))
+        times[name] = compile_seconds(runtime, MAKERS[name](np.random.default_rng(0), 1))
     return times
 
 

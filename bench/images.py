@@ -21,6 +21,7 @@ from runtimes import open_runtime, seconds
 from workloads import KERNELS, f32, i32
 
 CHECKED_ROWS = slice(None, None, 67)
+WARM_UP_SECONDS = 1  # For clocks to rise, and for a driver to find its fastest code.
 TOLERANCE = 2  # Of 255. A GPU's filter has coarse weights.
 
 
@@ -142,7 +143,7 @@ def checked_run(runtime, work, batch):
         for arguments in work.passes
     ]
 
-    def run(keeping=held):  # An OpenCL kernel does not keep its images.
+    def run():
         for launch in launches * batch:
             launch()
 
@@ -154,6 +155,10 @@ def checked_run(runtime, work, batch):
 
 def measure(runtimes, work, batch, rounds):
     runs = [checked_run(runtime, work, batch) for runtime in runtimes]
+    for runtime, run in zip(runtimes, runs, strict=True):
+        spent = 0
+        while run and spent < WARM_UP_SECONDS:
+            spent += seconds(runtime, run)
     turns = [
         [run and seconds(runtime, run) / batch for runtime, run in zip(runtimes, runs, strict=True)]
         for _ in range(rounds)

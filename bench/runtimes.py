@@ -64,7 +64,11 @@ class OpenCL:
 
     def launcher(self, kernel, global_size, local_size, arguments):
         kernel.set_args(*arguments)
-        return lambda: self.cl.enqueue_nd_range_kernel(self.queue, kernel, global_size, local_size)
+
+        def launch(keeping=arguments):  # A kernel does not keep its buffers.
+            self.cl.enqueue_nd_range_kernel(self.queue, kernel, global_size, local_size)
+
+        return launch
 
     def fill(self, memory, pattern, size):
         self.cl.enqueue_fill_buffer(self.queue, memory, pattern, 0, size)
