@@ -78,12 +78,13 @@ def main() -> None:
     parser.add_argument("kernels", nargs="*", default=list(MAKERS))
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--oclgrind", action="store_true")
+    parser.add_argument("--scale", type=int, default=1, help="multiplies the sizes")
     options = parser.parse_args()
     queue = sf.Queue(options.device)
     columns = "all | Oclgrind" if options.oclgrind else "Unchecked | bounds"
     print(f"| Kernel | {columns} | Ratio |\n|---|---:|---:|---:|")
     for name in options.kernels:
-        work = MAKERS[name](np.random.default_rng(0), 1)
+        work = MAKERS[name](np.random.default_rng(0), options.scale)
         if not options.oclgrind:
             first, second = seconds(queue, work, "none", 7), seconds(queue, work, "bounds", 7)
         elif small := first_groups(queue, work):

@@ -111,8 +111,10 @@ inline constexpr unsigned max_guarded = 6;
 // Blocks
 
 /// The driver schedules a block of this many in good time, and longer ones in parts of this many.
-inline constexpr int max_loads_in_block = 400;
+inline constexpr unsigned max_loads_in_block = 400;
 inline constexpr unsigned loads_in_cut_block = 128;
+/// The driver may run a block of up to this length under a predicate, without its branch.
+inline constexpr std::size_t max_predicated_instructions = 10;
 
 // Variants
 
