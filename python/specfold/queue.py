@@ -219,7 +219,8 @@ class Queue(_core.Queue):
     def _copy_pixels(self, destination: Any, source: Any, after: After) -> Event:
         if not isinstance(destination, Image):
             target = self._operand(destination)
-            return self._copy_part(target, *source._copy_with(target, reads=True), after)
+            pixels, box = source._copy_with(target, reads=True)
+            return self._copy_part(target, pixels, box, after)
         if isinstance(source, Image):
             return self._copy_image(destination, source, after)
         origin = self._operand(source, only_read=True)

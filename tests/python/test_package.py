@@ -19,7 +19,8 @@ def test_the_import_loads_no_other_package_and_starts_no_thread(python):
         before = set(sys.modules)
         import specfold
         loaded = {name.partition(".")[0] for name in set(sys.modules) - before}
-        print(*loaded - sys.stdlib_module_names - {"nanobind_backend"}, len(os.listdir("/proc/self/task")))
+        loaded.discard("nanobind_backend")  # The wheel's binding layer.
+        print(*loaded - sys.stdlib_module_names, len(os.listdir("/proc/self/task")))
     """
     assert python(script).split() == ["specfold", "1"]
 

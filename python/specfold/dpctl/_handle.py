@@ -4,7 +4,8 @@
 class Handle:
     @property
     def __name__(self) -> str:
-        return type(self).__name__
+        kind: type = type(self)
+        return kind.__name__
 
     def addressof_ref(self) -> int:
         """A number that identifies this object. It is not a handle of the C interface."""
