@@ -59,6 +59,7 @@ std::vector<std::string> drivers_in_effect() {
   if (!chosen.empty())
     return {registered_library(files.contains(chosen) ? files.at(chosen) : chosen)};
   std::vector<std::string> libraries;
+  libraries.reserve(files.size());
   for (const auto& [name, file] : files) libraries.push_back(registered_library(file));
   return libraries;
 }

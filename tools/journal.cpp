@@ -17,12 +17,14 @@ class JournalLine {
 public:
   explicit JournalLine(std::string_view line) : fields_(1) {
     for (std::size_t at = 0; at < line.size(); ++at) {
-      if (line[at] == '\t')
+      if (line[at] == '\t') {
         fields_.emplace_back();
-      else if (line[at] != '\\' || ++at == line.size())
-        fields_.back() += line[std::min(at, line.size() - 1)];
-      else
-        fields_.back() += line[at] == 't' ? '\t' : line[at] == 'n' ? '\n' : line[at];
+      } else if (line[at] == '\\' && at + 1 < line.size()) {
+        const char escaped = line[++at];
+        fields_.back() += escaped == 't' ? '\t' : escaped == 'n' ? '\n' : escaped;
+      } else {
+        fields_.back() += line[at];
+      }
     }
   }
 

@@ -29,7 +29,7 @@ TEST_P(Images, ACommandKeepsItsImageAlive) {
   {
     const Image image(device, {.format = bytes, .size = {300, 300, 1}});
     queue.fill_image(image, {7});
-    const Event closed = gate;
+    const Event& closed = gate;
     queue.submit(far_corner(), {{1}}, std::array<Value, 2>{out, image}, {&closed, 1});
   }
   queue.fill_image(Image(device, {.format = bytes, .size = {300, 300, 1}}), {9});

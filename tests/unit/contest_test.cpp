@@ -174,7 +174,7 @@ TEST_F(ContestTest, TheShortestLaunchesAreLeftAlone) {
 }
 
 TEST_F(ContestTest, OutliersDoNotDecide) {
-  std::minstd_rand dice(1);
+  std::minstd_rand dice(1); // NOLINT(bugprone-random-generator-seed): the test must repeat.
   noise = [&] { return dice() % 10 == 0 ? 20 : 1 + (static_cast<double>(dice() % 100) / 1000); };
   EXPECT_EQ(settle(7), best);
 }

@@ -120,7 +120,7 @@ enum class ArrayFormat : int {
 struct PitchedResource {
   int type = 3;
   const void* address = nullptr;
-  ArrayFormat format{};
+  ArrayFormat format = ArrayFormat::uint8;
   unsigned channels = 0;
   std::size_t width = 0;
   std::size_t height = 0;

@@ -157,7 +157,7 @@ private:
     if (subject.name.empty()) return fmt::format("byte {} of {}", offset, subject.title);
     const std::int64_t rest = offset % subject.element_bytes;
     const std::int64_t index = (offset / subject.element_bytes) - (rest < 0 ? 1 : 0);
-    const std::string whole = fmt::format("{}[{}]", subject.name, index);
+    std::string whole = fmt::format("{}[{}]", subject.name, index);
     if (rest == 0) return whole;
     return fmt::format("byte {} of {}", rest < 0 ? rest + subject.element_bytes : rest, whole);
   }

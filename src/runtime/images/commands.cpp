@@ -46,7 +46,7 @@ Event Queue::fill_image(const Image& to, const Color& color, After after) const 
   if (to.pitches().row == size[0] * pixel.size()) filled[1] = size[1];
   if (to.memory().size() == to.bytes_with({})) filled = size;
 
-  const Event first = fill_bytes(to.memory(), pixel, filled[0] * filled[1] * filled[2], after);
+  Event first = fill_bytes(to.memory(), pixel, filled[0] * filled[1] * filled[2], after);
   if (filled == size) return first;
   Event last = first;
   for (std::size_t d = 1; d < size.size(); ++d) {

@@ -71,6 +71,7 @@ void release_all() { ward.shrink(std::unique_lock(ward.mutex), 0, 0); }
 std::vector<Bounds> held() {
   const std::scoped_lock lock(ward.mutex);
   std::vector<Bounds> all;
+  all.reserve(ward.inmates.size());
   for (const Ward::Inmate& inmate : ward.inmates) all.push_back(inmate.bounds);
   return all;
 }

@@ -86,7 +86,8 @@ public:
 
 private:
   template <class... Details>
-  backend::EventPtr recorded(backend::EventPtr event, const char* kind, Details... details) const {
+  backend::EventPtr recorded(backend::EventPtr event, const char* kind,
+                             const Details&... details) const {
     return std::make_shared<RecordedEvent>(
         std::move(event),
         [kind, number = number_, device = device_, details...](const EventTimes& times) {

@@ -10,7 +10,7 @@
 namespace specfold::runtime {
 
 /// Estimates how long a kernel has run, from the few launches that are timed.
-class Meter {
+class Meter { // NOLINT(bugprone-random-generator-seed): any sequence will do.
 public:
   /// Reads the samples that have ended, and gives `duel` those that were its turns.
   void collect(std::optional<Duel>& duel);
@@ -42,7 +42,7 @@ private:
   std::chrono::nanoseconds used_{};
   backend::Stopwatch::Times latest_{};
   backend::Stopwatch::Times usual_{};
-  std::minstd_rand dice_; // NOLINT(bugprone-random-generator-seed): any sequence will do.
+  std::minstd_rand dice_;
 };
 
 } // namespace specfold::runtime
