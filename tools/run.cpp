@@ -88,6 +88,8 @@ private:
 
   Value parse(std::string_view text, const Parameter& parameter) {
     constexpr std::string_view local_prefix = "local:";
+    if (parameter.kind == ParameterKind::image || parameter.kind == ParameterKind::sampler)
+      fail(errc::invalid, "the command line cannot give images or samplers");
     const bool is_pointer = parameter.kind == ParameterKind::global_pointer ||
                             parameter.kind == ParameterKind::constant_pointer;
     if (const std::size_t at = text.find(".npy="); at != text.npos) {

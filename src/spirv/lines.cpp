@@ -42,6 +42,45 @@ void write_source_text(Writer& out, const Module& module, Id file, std::string_v
     out.add(OpSourceContinued, {}, text.substr(at, longest));
 }
 
+/// The lines of NonSemantic.Shader.DebugInfo, which DPC++ writes in place of `OpLine`.
+class ShaderDebugInfo {
+public:
+  struct Line {
+    Id file = 0;
+    std::uint32_t number = 0;
+  };
+
+  explicit ShaderDebugInfo(const Module& module) : module_(module) {}
+
+  /// Takes every instruction in turn, and gives the line that starts with it, if any.
+  std::optional<Line> read(const Instruction& instruction) {
+    enum : std::uint8_t { debug_source = 35, debug_line = 103, debug_no_line = 104 };
+    if (instruction.opcode == OpExtInstImport &&
+        instruction.string(0).starts_with("NonSemantic.Shader.DebugInfo"))
+      set_ = instruction.result;
+    if (instruction.opcode != OpExtInst || instruction.operand(0) != set_) return std::nullopt;
+    switch (instruction.operand(1)) {
+    case debug_source: files_[instruction.result] = instruction.operand(2); return std::nullopt;
+    case debug_line: return Line{file(instruction.operand(2)), number(instruction.operand(3))};
+    case debug_no_line: return Line{};
+    default: return std::nullopt;
+    }
+  }
+
+private:
+  /// DPC++ names the string itself, not its `DebugSource`.
+  Id file(Id source) const { return files_.contains(source) ? files_.at(source) : source; }
+
+  std::uint32_t number(Id constant) const {
+    const Instruction* definition = module_.find(constant);
+    return definition != nullptr && definition->opcode == OpConstant ? definition->operand(0) : 0;
+  }
+
+  const Module& module_;
+  Id set_ = 0;
+  std::unordered_map<Id, Id> files_;
+};
+
 } // namespace
 
 Detail detail_of(const Module& module) {
@@ -99,28 +138,30 @@ Lines::Lines(const Module& module) {
   std::unordered_map<Id, std::string> texts;
   std::unordered_map<Id, std::uint32_t> numbers;
   Id continued = 0;
+  ShaderDebugInfo debug_info(module);
+  const auto change = [&](const Instruction& at, Id file, std::uint32_t line) {
+    if (line == 0) return changes_.push_back({at.operands.data(), {}});
+    const auto [known, is_new] = numbers.try_emplace(file, files_.size());
+    if (is_new) {
+      files_.push_back({std::string(paths[file]), std::move(texts[file])});
+      file_ids_.push_back(file);
+    }
+    changes_.push_back({at.operands.data(), {known->second, line}});
+  };
 
   for_each_instruction(module, [&](const Instruction& instruction) {
-    const std::span<const Word> operands = instruction.operands;
     switch (instruction.opcode) {
     case OpSource:
-      continued = operands.size() > 3 ? operands[2] : 0;
+      continued = instruction.operands.size() > 3 ? instruction.operand(2) : 0;
       if (continued != 0) texts[continued] = instruction.string(3);
       break;
     case OpSourceContinued: texts[continued] += instruction.string(0); break;
-    case OpLine: {
-      const Id file = instruction.operand(0);
-      const auto [known, is_new] = numbers.try_emplace(file, files_.size());
-      if (is_new) {
-        files_.push_back({std::string(paths[file]), std::move(texts[file])});
-        file_ids_.push_back(file);
-      }
-      changes_.push_back({operands.data(), {known->second, instruction.operand(1)}});
-      break;
-    }
+    case OpLine: change(instruction, instruction.operand(0), instruction.operand(1)); break;
     case OpNoLine:
-    case OpFunctionEnd: changes_.push_back({operands.data(), {}}); break;
-    default: break;
+    case OpFunctionEnd: change(instruction, 0, 0); break;
+    default:
+      if (const auto line = debug_info.read(instruction))
+        change(instruction, line->file, line->number);
     }
   });
 }

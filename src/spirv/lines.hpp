@@ -1,8 +1,8 @@
 #pragma once
 
-// Where a module's instructions came from: `OpLine`, and the text in `OpSource`. Transformations
-// drop these unless a string in the module asks for a `Detail`, so a kernel's digest does not
-// depend on whether its compiler wrote them.
+// Where a module's instructions came from: `OpLine` or `DebugLine`, and the text in `OpSource`.
+// Transformations drop these unless a string in the module asks for a `Detail`, so a kernel's
+// digest does not depend on whether its compiler wrote them.
 
 #include "spirv/writer.hpp"
 #include "support/diagnostics.hpp"

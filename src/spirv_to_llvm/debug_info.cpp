@@ -29,7 +29,7 @@ DebugInfo::DebugInfo(Reader& reader, std::string_view kernel_name)
     : reader_(reader), lines_(reader.module), detail_(spirv::detail_of(reader.module)),
       builder_(reader.target) {
   for (const spirv::SourceFile& file : lines_.files())
-    files_.push_back(builder_.createFile(file.path, ""));
+    files_.push_back(builder_.createFile(file.path.empty() ? "unknown" : file.path, ""));
   if (files_.empty()) files_.push_back(builder_.createFile("unknown", ""));
 
   using Unit = llvm::DICompileUnit;

@@ -265,3 +265,44 @@ def test_a_gather_at_the_ends_of_an_allocation(checked, queue, index, is_inside)
     at = queue.to_device(np.int32([5] * 40 + [index] + [0] * 23))
     report = checked(source, [queue.zeros(64, "i4"), queue.zeros(64, "i4")[2:], at], 64)
     assert (report is None) == is_inside
+
+
+def test_pixels_on_the_cpu_need_no_alignment():
+    source = """kernel void k(global float4* out, read_only image2d_t in) {
+      *out = read_imagef(in, (int2)(1, 0));
+    }"""
+    queue = sf.Queue("cpu")
+    image = queue.as_image(queue.to_device(np.arange(9, dtype="f4"))[1:].reshape(1, 2, 4))
+    out = queue.zeros(4, "f4")
+    kernel = sf.load_source(source).build("cpu", checks="bounds")["k"]
+    assert report_of(kernel, [out, image], 1) is None
+    assert out.numpy().tolist() == [5, 6, 7, 8]
+
+
+def test_lines_come_from_non_semantic_debug_information(device, queue, tmp_path):
+    if device.backend == "opencl":
+        pytest.skip("another driver's kernels are not checked")
+    (tmp_path / "k.spvasm").write_text("""
+        OpCapability Addresses
+        OpCapability Kernel
+        OpExtension "SPV_KHR_non_semantic_info"
+        %debug = OpExtInstImport "NonSemantic.Shader.DebugInfo.100"
+        OpMemoryModel Physical64 OpenCL
+        OpEntryPoint Kernel %k "k"
+        %name = OpString "kernel.cpp"
+        %void = OpTypeVoid
+        %int = OpTypeInt 32 0
+        %line = OpConstant %int 12
+        %pointer = OpTypePointer CrossWorkgroup %int
+        %signature = OpTypeFunction %void %pointer
+        %file = OpExtInst %void %debug DebugSource %name
+        %k = OpFunction %void None %signature
+        %out = OpFunctionParameter %pointer
+        %entry = OpLabel
+        %mark = OpExtInst %void %debug DebugLine %file %line %line %line %line
+        %far = OpPtrAccessChain %pointer %out %line
+        OpStore %far %line
+        OpReturn
+        OpFunctionEnd""")
+    kernel = sf.load(tmp_path / "k.spvasm").build(device, checks="bounds")["k"]
+    assert "kernel.cpp:12: out of bounds" in report_of(kernel, [queue.zeros(4, "i4")], 1)

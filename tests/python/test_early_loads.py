@@ -127,3 +127,24 @@ def test_a_guarded_load_stays_behind_its_guard(run):
     places = data.reshape(4, 64)
     expected = np.where(places < 128, data[places % 128] // (places + 1), 0).sum(0, np.uint32)
     assert np.array_equal(run("chained", np.zeros(64, np.uint32), data), expected)
+
+
+def test_a_counter_that_an_inner_loop_computes(queue, opencl):
+    source = """#include <specfold/constant.h>
+    SPECFOLD_CONSTANT(int, taps, 3);
+    kernel void k(global int* out, global const int* in, int n) {
+      local int tile[256];
+      int sum = 0;
+      for (int t = 0; t < n; ++t) {
+        tile[get_local_id(0)] = in[t * 256 + get_local_id(0)];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        for (int j = 0; j < 250; ++j)
+          for (int k = 0; k < taps(); ++k) sum += tile[j + k] * (t + k);
+        barrier(CLK_LOCAL_MEM_FENCE);
+      }
+      out[get_global_id(0)] = sum;
+    }"""
+    data, out = np.arange(5 * 256, dtype=np.int32).reshape(5, 256), queue.empty(256, np.int32)
+    queue.launch(opencl(source).build(queue.device)["k"], [out, queue.to_device(data), 5], 256, 256)
+    expected = sum(data[t, k : 250 + k].sum() * (t + k) for t in range(5) for k in range(3))
+    assert (out.numpy() == expected).all()

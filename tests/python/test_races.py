@@ -51,6 +51,8 @@ FAULTY = {
     ),
     "lost update": ("a[0] += 1;", "race"),
     "across groups": ("a[i] = i; MEET; b[i] = a[i ^ 64];", "in another work-group"),
+    "one vector at each place": ("vstore4((int4)(1, 2, 3, 4), 0, a + i);", "race"),
+    "a word and its byte": ("if (i == 0) a[0] = 1; if (i == 1) ((global char*)a)[1] = 1;", "race"),
     "bytes": ("((global char*)a)[i / 2] = i;", "writes 1 byte at"),
     "plain and atomic": ("tile[me] = 0; atomic_inc(tile + (me ^ 1));", "atomically writes"),
     "atomic and plain": ("tile[me] = 0; MEET; atomic_inc(tile); a[i] = tile[0];", "race"),
@@ -80,6 +82,8 @@ SOUND = {
     "global in a group": "a[i] = i; MEET; b[i] = a[i ^ 63];",
     "neighbouring bytes": "((global char*)a)[i] = i;",
     "one value": "a[0] = 7;",
+    "one odd vector": "vstore3((short3)(1, 2, 3), 0, (global short*)a);",
+    "one struct": "typedef struct { char c[7]; } S; *(global S*)a = *(global S*)b;",
     "atomics": "if (me == 0) tile[0] = 0; MEET; atomic_inc(tile); atomic_add(a, me);",
     "a load under a condition": "if (me == 0) tile[0] = 1; a[i] = me == 0 ? tile[0] : 2;",
     "lock": "while (atomic_cmpxchg(b, 0, 1)); FENCE; a[0] += i; FENCE; atomic_xchg(b, 0);",
@@ -116,3 +120,12 @@ def test_two_arguments_may_be_one_array():
     array = np.arange(9, dtype="i4")
     assert report_of(kernel, [array, array.copy()], 8) is None
     assert "race" in report_of(kernel, [array, array], 8)
+
+
+def test_a_race_on_an_image_names_it_and_the_pixel():
+    source = """kernel void k(write_only image2d_t out) {
+      write_imagef(out, (int2)(3, 0), (float4)get_global_id(0));
+    }"""
+    kernel = sf.load_source(source).build("cpu", checks="races")["k"]
+    image = sf.Queue("cpu").empty_image((1, 4, 4), "f4")
+    assert "writes 16 bytes at out[3]" in report_of(kernel, [image], 8)

@@ -68,6 +68,19 @@ TEST(NvptxCode, OnlyDataThatCannotChangeIsLoadedATurnAhead) {
   EXPECT_EQ(occurrences(ptx_of(loop, {}), "ld.global"), 1);
 }
 
+TEST(NvptxCode, AnInnerLoopMayComputeTheNextTurnsCounter) {
+  const std::string loop = R"(
+    local float tile[64];
+    for (int t = 0; t < n; ++t) {
+      tile[id % 64] = in[t * 64 + id];
+      barrier(CLK_LOCAL_MEM_FENCE);
+      for (int j = 0; j < 250; ++j)
+        for (int k = 0; k < get_local_size(0) / 20; ++k) sum += tile[(j + k) % 64] * (t + k);
+      barrier(CLK_LOCAL_MEM_FENCE);
+    })";
+  EXPECT_EQ(occurrences(ptx_of(loop), "ld.global"), 2);
+}
+
 TEST(NvptxCode, FewThreadsLoadAheadOfBranches) {
   const std::string ptx = ptx_of(repeated("if (in[{0} * n + id] > 1) out[{0} * n + id] = 2;", 4),
                                  middling_but(&LaunchFacts::scarce));

@@ -92,6 +92,8 @@ def split_arguments(
     fixed: list[Any] = [None] * len(given)
     for i, (parameter, value) in enumerate(zip(kernel.parameters, given, strict=True)):
         subject = f"argument {i} of kernel {kernel.name!r}"
+        if parameter.kind == "image":
+            raise ArgumentError(f"{subject} is an image, which the tuner does not take")
         if parameter.kind in ("global_pointer", "constant_pointer"):
             if value is None:
                 continue

@@ -4,6 +4,7 @@
 #include "codegen/checks/races.hpp"
 #include "llvm_host/passes.hpp"
 
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
 
@@ -40,6 +41,12 @@ bool is_fixed_overrun(const MemoryUse& use) {
   return variable != nullptr && bytes != nullptr &&
          SaturatingAdd(offset.getZExtValue(), bytes->getZExtValue()) >
              *variable->getAllocationSize(layout);
+}
+
+bool is_in_image(const MemoryUse& use, const Request& request) {
+  const auto* parameter = dyn_cast<Argument>(getUnderlyingObject(use.pointer()));
+  return parameter != nullptr &&
+         request.info.parameters[parameter->getArgNo()].kind == ParameterKind::image;
 }
 
 /// A load that is repeated need be checked only once.
@@ -84,8 +91,11 @@ Function& add_checks(Function& original, const Request& request, llvm_host::Pass
 
   Provenance provenance(kernel, added);
   std::vector<TracedUse> uses;
-  for (const MemoryUse& use : find_memory_uses(kernel))
+  for (MemoryUse& use : find_memory_uses(kernel)) {
+    // The launch has found an image to be as aligned as its device needs.
+    if (is_in_image(use, request)) use.alignment = Align(1);
     uses.push_back({use, provenance.of(use.pointer())});
+  }
   if (has(checks, Checks::bounds)) {
     const bool copies = lanes == Lanes::in_vectors && !has(checks, Checks::races) &&
                         std::cmp_less_equal(count_if(uses, gains_by_vectors), max_copied_accesses);

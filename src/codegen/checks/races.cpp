@@ -14,6 +14,8 @@ namespace {
 
 /// Larger units would save memory, but lose track of a vector's components.
 constexpr unsigned max_unit = 2;
+/// Longer copies count as writing values of their own.
+constexpr unsigned max_compared_bytes = 64;
 
 bool may_race(const TracedUse& traced, const Request& request) {
   if (const auto object = traced.extent.known_object())
@@ -27,16 +29,38 @@ bool may_race(const TracedUse& traced, const Request& request) {
   });
 }
 
-/// Equal for equal values. Null for what is not a plain number.
-Value* fingerprint(Builder& builder, const Instruction& access) {
-  if (!isa<StoreInst>(access)) return nullptr;
-  Value* value = access.getOperand(0);
-  if (value->getType()->isPointerTy()) value = builder.CreatePtrToInt(value, builder.getInt64Ty());
-  const unsigned bits = value->getType()->getPrimitiveSizeInBits();
-  if (bits == 0 || (bits > 32 && bits % 32 != 0)) return nullptr;
+/// Null for an aggregate, and for a long copy.
+Value* written_value(Builder& builder, Instruction& access) {
+  if (auto* fill = dyn_cast<MemSetInst>(&access)) return fill->getValue();
+  if (auto* copy = dyn_cast<MemTransferInst>(&access)) {
+    const auto* bytes = dyn_cast<ConstantInt>(copy->getLength());
+    if (bytes == nullptr || bytes->isZero() || bytes->getZExtValue() > max_compared_bytes)
+      return nullptr;
+    Type* type = FixedVectorType::get(builder.getInt8Ty(), bytes->getZExtValue());
+    return builder.CreateFreeze(builder.CreateAlignedLoad(type, copy->getRawSource(), Align(1)));
+  }
+  Value* value = isa<StoreInst>(access) ? access.getOperand(0) : nullptr;
+  if (value == nullptr || value->getType()->isAggregateType()) return nullptr;
+  return value->getType()->isPointerTy() ? builder.CreatePtrToInt(value, builder.getInt64Ty())
+                                         : value;
+}
+
+/// Equal for equal values. Null where `written_value` is.
+Value* fingerprint(Builder& builder, Instruction& access) {
+  Value* value = written_value(builder, access);
+  unsigned bits = value != nullptr ? value->getType()->getPrimitiveSizeInBits() : 0;
+  if (bits == 0 || (bits > 32 && bits % 8 != 0)) return nullptr;
   if (bits <= 32)
     return builder.CreateZExt(builder.CreateBitCast(value, builder.getIntNTy(bits)),
                               builder.getInt32Ty());
+  if (bits % 32 != 0) { // It repeats its first bytes up to a whole word.
+    SmallVector<int> padded;
+    for (unsigned byte = 0; byte < alignTo(bits, 32) / 8; ++byte)
+      padded.push_back(static_cast<int>(byte % (bits / 8)));
+    value = builder.CreateShuffleVector(
+        builder.CreateBitCast(value, FixedVectorType::get(builder.getInt8Ty(), bits / 8)), padded);
+    bits = alignTo(bits, 32);
+  }
   Value* words =
       builder.CreateBitCast(value, FixedVectorType::get(builder.getInt32Ty(), bits / 32));
   Value* hash = builder.getInt32(0);

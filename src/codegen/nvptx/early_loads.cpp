@@ -127,7 +127,8 @@ void pipeline(llvm::Loop& loop, Loops& loops) {
     if (chosen.empty() || barrier == block->end() ||
         !loops.dominators.dominates(block, loop.getLoopLatch()))
       continue;
-    loops.simplify(loop);
+    // No more than that: a `Turn` would take the phis of LCSSA form for counters.
+    loops.add_preheader(loop);
     for (const GuardedLoads& guarded : chosen) load_a_turn_ahead(guarded, *barrier, loop, loops);
     return;
   }

@@ -12,9 +12,13 @@ Loops::Loops(llvm::Function& kernel)
       library(no_library), assumptions(kernel),
       evolution(kernel, library, assumptions, dominators, info) {}
 
-void Loops::simplify(llvm::Loop& loop) {
+void Loops::add_preheader(llvm::Loop& loop) {
   if (loop.getLoopPreheader() == nullptr)
     llvm::InsertPreheaderForLoop(&loop, &dominators, &info, nullptr, /*PreserveLCSSA=*/false);
+}
+
+void Loops::simplify(llvm::Loop& loop) {
+  add_preheader(loop);
   llvm::formDedicatedExitBlocks(&loop, &dominators, &info, nullptr, /*PreserveLCSSA=*/false);
   llvm::formLCSSARecursively(loop, dominators, &info, &evolution);
 }

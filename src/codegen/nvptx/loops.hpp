@@ -15,6 +15,7 @@ namespace specfold::codegen::nvptx {
 struct Loops {
   explicit Loops(llvm::Function& kernel);
 
+  void add_preheader(llvm::Loop& loop);
   /// Gives the loop a preheader, one latch, and phis for the values that leave it.
   void simplify(llvm::Loop& loop);
 

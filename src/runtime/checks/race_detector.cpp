@@ -145,6 +145,9 @@ void RaceDetector::access(Group& group, const Touch& touch) {
                     touch.place, static_cast<std::uint32_t>(touch.step)};
   // A thread's next group has the same local memory.
   const auto counts = [&](const Visit& old) { return is_local ? group.made(old) : old.time != 0; };
+  // A fingerprint is of the whole store, so it says the same of a cell only at the same place.
+  const auto stored = static_cast<std::uint32_t>(
+      touch.value + ((touch.address + (touch.bytes << 48)) * 0x9e3779b97f4a7c15 >> 32));
   Visit rival;
   bool was_written = false;
 
@@ -156,13 +159,13 @@ void RaceDetector::access(Group& group, const Touch& touch) {
     const bool has_write = counts(cell.write);
     was_written |= has_write;
     const bool repeats_value =
-        touch.step == Step::write && cell.write.step() == Step::write && cell.value == touch.value;
+        touch.step == Step::write && cell.write.step() == Step::write && cell.value == stored;
     if (!repeats_value && races(cell.write)) rival = cell.write;
     for (const Visit& old : cell.others)
       if (races(old)) rival = old;
 
     if (touch.step == Step::write || (touch.step == Step::atomic_write && !has_write)) {
-      cell = {visit, touch.value, {}};
+      cell = {visit, stored, {}};
       return;
     }
     auto& [first, second] = cell.others;

@@ -97,6 +97,8 @@ std::vector<Region> find_regions(const FrozenKernel& kernel, std::span<const Val
     const Value::Held* given = index < arguments.size() ? &arguments[index].held() : nullptr;
     if (const auto* local = std::get_if<Local>(given))
       regions[index] = whole({0, local->bytes}, object);
+    if (const auto* image = std::get_if<Image>(given))
+      regions[index] = region_of(image->memory(), object);
     if (kind != ParameterKind::global_pointer && kind != ParameterKind::constant_pointer) continue;
     std::uint64_t address = 0;
     std::memcpy(&address, block + kernel.block.offsets[index], sizeof address);

@@ -141,7 +141,8 @@ private:
           parameter.name.empty() ? fmt::format("argument{}", object.index) : parameter.name;
       subject.bytes_before = static_cast<std::int64_t>(scene_.bytes_before[object.index]);
       const auto declared = module.function(module.entry_points().front().function).parameters;
-      size = element_size(declared[object.index].result);
+      if (parameter.kind != ParameterKind::image)
+        size = element_size(declared[object.index].result);
       // SPIR-V has pointers to bytes where its writer knew no better.
       if (size == 1 && parameter.type_name.find("char") == std::string::npos) size = 0;
     }
