@@ -306,3 +306,18 @@ def test_lines_come_from_non_semantic_debug_information(device, queue, tmp_path)
         OpFunctionEnd""")
     kernel = sf.load(tmp_path / "k.spvasm").build(device, checks="bounds")["k"]
     assert "kernel.cpp:12: out of bounds" in report_of(kernel, [queue.zeros(4, "i4")], 1)
+
+
+@pytest.mark.parametrize("faulty", [0, 777_777, (1 << 21) - 1])
+def test_one_fault_in_a_large_launch(checked, queue, faulty):
+    source = """kernel void k(global int* out, global const int* in, int faulty) {
+      const int i = get_global_id(0);
+      out[i] = in[i == faulty ? -5 : i] + 1;
+    }"""
+    values = np.arange(1, (1 << 21) + 1, dtype="i4")
+    out = queue.empty(len(values), "i4")
+    report = checked(source, [out, queue.to_device(values), faulty], len(values), 256)
+    assert f"work-item ({faulty}) reads 4 bytes at in[-5]" in report
+    assert "times" not in report
+    values[faulty] = 0
+    np.testing.assert_array_equal(out.numpy(), values + 1)

@@ -148,11 +148,16 @@ def test_the_threads_context_is_left_as_it_was(queue, gpu, python):
     assert python(script, queue.device.id) == "None\n"
 
 
-def test_freed_memory_is_reused(queue, gpu):
-    def address():
-        return queue.empty(123_456, np.uint8).__cuda_array_interface__["data"][0]
+def test_freed_memory_is_reused(python, queue, gpu):
+    """In a process of its own: while a checked kernel lives, freed memory is kept back."""
+    script = """
+        import sys
+        import specfold as sf
 
-    assert address() == address()
+        queue = sf.Queue(sys.argv[1])
+        print(queue.empty(123_456, "u1").address == queue.empty(123_456, "u1").address)
+    """
+    assert python(script, queue.device.id) == "True\n"
 
 
 def test_more_device_memory_than_there_is(queue, gpu):

@@ -24,12 +24,17 @@ def test_the_table_knows_an_allocation_for_as_long_as_it_lives(queue, kind):
     assert sf.find_allocation(start) is None
 
 
-def test_a_freed_array_serves_one_later_array_of_its_size():
-    queue, size = sf.Queue("cpu"), (3 << 20) + 12345
-    address = queue.empty(size, np.uint8).address
-    larger, first, second = (queue.empty(size + more, np.uint8) for more in (1, 0, 0))
-    assert first.address == address
-    assert address not in (larger.address, second.address)
+def test_a_freed_array_serves_one_later_array_of_its_size(python):
+    """In a process of its own: while a checked kernel lives, freed memory is kept back."""
+    script = """
+        import specfold as sf
+
+        queue, size = sf.Queue("cpu"), (3 << 20) + 12345
+        address = queue.empty(size, "u1").address
+        later = [queue.empty(size + more, "u1") for more in (1, 0, 0)]
+        print(*(array.address == address for array in later))
+    """
+    assert python(script) == "False True False\n"
 
 
 def test_little_freed_memory_is_kept(python):

@@ -1,3 +1,4 @@
+#include "codegen/checks/checks.hpp"
 #include "codegen/nvptx/coarsening.hpp"
 #include "codegen/nvptx/linear.hpp"
 #include "codegen/nvptx/stages.hpp"
@@ -23,7 +24,7 @@ constexpr unsigned widest_access = 16;
 bool needs_own_thread(const Instruction& instruction) {
   if (instruction.isVolatile() || llvm::isa<llvm::AllocaInst>(instruction)) return true;
   const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
-  if (call == nullptr) return false;
+  if (call == nullptr || checks::is_check_call(call)) return false;
   const std::optional<Builtin> builtin = builtin_of(call);
   if (builtin) return builtin == Builtin::printf || builtin == Builtin::assertion_failed;
   return call->isConvergent() || !call->getCalledFunction()->isIntrinsic();

@@ -48,7 +48,6 @@ auto with_launch(const Device& device, const Kernel& kernel, const NdRange& rang
     facts.unaliased_pointers = packed.unaliased_pointers;
     facts.small_buffers = packed.small_buffers;
     facts.outgrows_caches = facts.plentiful && packed.buffer_bytes >= facts.cache_bytes;
-    facts.plentiful &= frozen.checks == Checks::none; // Each thread then checks one work-item.
     facts.small_local_arguments = packed.local_bytes <= codegen::LaunchFacts::small_local_bytes;
     return &code.contest(target.useful_facts(facts), block.data());
   };
