@@ -117,7 +117,7 @@ InputBundle link(std::span<const InputBundle> bundles) {
     }
   }
 
-  const Detail detail = std::min(Diagnostics::from_environment().detail(), Detail::lines);
+  const Detail detail = Diagnostics::from_environment().detail();
   ConstantLinker constants(units);
   std::vector<spirv::Module> modules;
   std::vector<spirv::SpecIdChanges> changes;

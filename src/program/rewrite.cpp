@@ -16,7 +16,7 @@ frontend::Unit inspected_unit(const frontend::Unit& unit, const Diagnostics& dia
     if (again && again->kernels.size() == unit.kernels.size()) return *std::move(again);
   }
   frontend::Unit marked = unit;
-  marked.module = spirv::with_detail(unit.module, std::min(diagnostics.detail(), Detail::lines));
+  marked.module = spirv::with_detail(unit.module, diagnostics.detail());
   return marked;
 }
 
