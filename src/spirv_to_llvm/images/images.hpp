@@ -44,6 +44,7 @@ void store_channels(Builder& builder, const ImageView& image, const Coordinates&
 Value* clamp_float(Builder& builder, Value* value, Value* low, Value* high);
 
 // sampling.cpp. Coordinates are all i32s or all floats.
-Channels sample(Reader& reader, const ImageView& image, Sampler sampler, const Coordinates& coordinates);
+Channels sample(Reader& reader, const ImageView& image, Sampler sampler,
+                const Coordinates& coordinates);
 
 } // namespace specfold::spirv_to_llvm

@@ -129,7 +129,8 @@ Channels load_channels(Reader& reader, const ImageView& image, const Coordinates
   return channels;
 }
 
-std::array<Channels, 2> load_pair(Reader& reader, const ImageView& image, const Coordinates& place) {
+std::array<Channels, 2> load_pair(Reader& reader, const ImageView& image,
+                                  const Coordinates& place) {
   Builder& b = reader.builder;
   const PixelLayout& pixel = image.pixel;
   Type* type = pixel_type(b, pixel, 2);

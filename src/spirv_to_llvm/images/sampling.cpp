@@ -215,7 +215,8 @@ private:
 
 } // namespace
 
-Channels sample(Reader& reader, const ImageView& image, Sampler sampler, const Coordinates& coordinates) {
+Channels sample(Reader& reader, const ImageView& image, Sampler sampler,
+                const Coordinates& coordinates) {
   return Sampling(reader, image, sampler, coordinates).read();
 }
 
