@@ -81,6 +81,8 @@ public:
                                         const KernelReport& /*first*/) const {
     return {};
   }
+  /// `Knobs::draft` for a launch over `range`; zero for no draft.
+  virtual std::uint32_t draft_allowance(const Extents& /*range*/) const { return 0; }
 
   /// All that the result of `compile` depends on besides the request and our own build.
   virtual std::string code_identity() const = 0;

@@ -64,7 +64,8 @@ private:
 Machine create_machine(const MachineKind& kind) {
   return Machine(find_target(kind.triple)
                      .createTargetMachine(llvm::Triple(kind.triple), kind.processor, kind.features,
-                                          llvm::TargetOptions(), llvm::Reloc::PIC_));
+                                          llvm::TargetOptions(), llvm::Reloc::PIC_, std::nullopt,
+                                          kind.level));
 }
 
 /// Drops passes as the target adds them, so that their analyses are not scheduled either.

@@ -24,6 +24,7 @@ struct MachineKind {
   std::string triple;
   std::string processor;
   std::string features;
+  llvm::CodeGenOptLevel level = llvm::CodeGenOptLevel::Default;
 
   bool operator==(const MachineKind&) const = default;
 };

@@ -8,8 +8,8 @@ specfold_layer(runtime
   commands/schedule.cpp commands/transfer.cpp commands/waiting.cpp commands/workers.cpp
   images/color.cpp images/commands.cpp images/image.cpp launch/images.cpp
   launch/arguments.cpp launch/code_cache.cpp launch/fold_parameters.cpp launch/geometry.cpp
-  launch/bundle.cpp launch/kernel.cpp launch/limits.cpp launch/pieces.cpp launch/submit.cpp
-  launch/variables.cpp
+  launch/bundle.cpp launch/kernel.cpp launch/limits.cpp launch/pieces.cpp launch/specialization.cpp
+  launch/submit.cpp launch/variables.cpp
   variants/background.cpp variants/contest.cpp variants/duel.cpp variants/entrant.cpp
   variants/meter.cpp variants/record.cpp variants/scalars.cpp
   memory/borrow.cpp memory/memory.cpp memory/table.cpp)

@@ -1,3 +1,3 @@
 specfold_layer(support
-  error.cpp files.cpp fork.cpp isolation.cpp journal.cpp pixels.cpp
+  error.cpp files.cpp fork.cpp host.cpp isolation.cpp journal.cpp pixels.cpp
   reflection.cpp stage_log.cpp threads.cpp)

@@ -18,8 +18,11 @@ run() {
 check_suite() {
   run api_test --gtest_brief=1
   run build/bin/opencl_test --gtest_brief=1
-  run python3 -m pytest -q -n auto --maxprocesses 12 --dist worksteal \
-    --ignore tests/python/test_ptx.py
+  # Most tests launch once, and so see either a draft or the first code.
+  for variants in on off; do
+    run env SPECFOLD_VARIANTS=$variants python3 -m pytest -q -n auto --maxprocesses 12 \
+      --dist worksteal --ignore tests/python/test_ptx.py
+  done
 }
 
 check_sanitizer() {

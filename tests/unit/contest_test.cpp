@@ -1,14 +1,17 @@
 // The search for a fastest variant, on a device whose launches take what each test says.
 
+#include "runtime/launch/specialization.hpp"
 #include "runtime/variants/background.hpp"
-#include "runtime/variants/contest.hpp"
+#include "specfold/cache.hpp"
 #include "specfold/error.hpp"
 #include "support/files.hpp"
+#include "support/host.hpp"
 
 #include <gmock/gmock.h>
 
 #include <cstdlib>
 #include <filesystem>
+#include <latch>
 
 namespace specfold::runtime {
 namespace {
@@ -47,8 +50,11 @@ public:
     return {{{.vector_width = 3}, {.unrolling = 4}, {.coarsening = 2}}, 0.1};
   }
 
+  std::uint32_t draft_allowance(const backend::Extents&) const override { return allowance; }
+
   Bytes compile(const codegen::Request& request) override {
     ++compilations;
+    before_compiling(request.variant);
     if (request.variant.knobs.vector_width == 3) throw Error(errc::build, "no such width");
     const std::string text = "#" + describe(request.variant, request.info);
     return {as_bytes(text).begin(), as_bytes(text).end()};
@@ -62,6 +68,8 @@ public:
   }
 
   std::atomic<int> compilations;
+  std::uint32_t allowance = 0;
+  std::function<void(const codegen::Variant&)> before_compiling = [](const codegen::Variant&) {};
 
 private:
   DeviceInfo info_;
@@ -87,7 +95,8 @@ protected:
   void start(Variants mode = Variants::automatic) {
     static auto& devices = *new std::list<PaperDevice>; // The cache in memory outlives a test.
     device = &devices.emplace_back();
-    contest.emplace(Contest::Subject{*device, {.info = kernel_of_two_numbers()}, {}, mode});
+    const Contest::Subject subject{*device, {.info = kernel_of_two_numbers()}, {}, mode};
+    contest.emplace(subject, find_or_compile(*device, subject.request, subject.digest));
   }
 
   /// Returns the variant that ran.
@@ -105,7 +114,7 @@ protected:
     }
     const auto time = std::chrono::duration_cast<std::chrono::nanoseconds>(factor * launch_time);
     if (launch.stopwatch) launch.stopwatch->stop({time, time});
-    wait_for_background();
+    wait_for_background(Errand::variant);
     return variant;
   }
 
@@ -183,6 +192,70 @@ TEST_F(ContestTest, OnlyLikeLaunchesAreCompared) {
   effects = {{"folded", 1.1}, {"unrolling", 0.9}, {"coarsening", 1.1}};
   for (int i = 0; i < 3000; ++i) launch(7, 64 << (i % 3 * 2));
   EXPECT_EQ(contest->report().variant, "unrolling 4");
+}
+
+class DraftTest : public ContestTest {
+protected:
+  void SetUp() override {
+    if (usable_threads() < 2) GTEST_SKIP() << "there is no spare core";
+    device->allowance = 1000;
+  }
+
+  /// Of another kernel than the contest's.
+  Specialization specialize(Variants mode = Variants::automatic) const {
+    return Specialization(
+        {*device, {.info = kernel_of_two_numbers(), .vector_width = 1}, {}, mode});
+  }
+
+  static std::string draft_of(Specialization& code) {
+    const std::array<std::int32_t, 2> arguments{7, 9};
+    const backend::Executable* draft =
+        code.draft({.arguments = std::as_bytes(std::span(arguments)), .global_size = {64, 1, 1}});
+    return draft != nullptr ? static_cast<const PaperDevice::Text*>(draft)->variant : "none";
+  }
+};
+
+TEST_F(DraftTest, OnlyTheFirstLaunchGetsOneAndItDoesNotWaitForTheFirstCode) {
+  std::latch gate(1);
+  device->before_compiling = [&](const codegen::Variant& variant) {
+    if (!variant.is_draft()) gate.wait();
+  };
+  const CacheStatistics before = cache_statistics();
+  Specialization code = specialize();
+  EXPECT_EQ(draft_of(code), "folded size = 7, step = 9, range = 64; draft");
+  EXPECT_EQ(draft_of(code), "none");
+  gate.count_down();
+  EXPECT_EQ(cache_statistics().misses, before.misses + 1);
+  EXPECT_EQ(code.contest().report().variant, "");
+  EXPECT_EQ(cache_statistics().memory_hits, before.memory_hits);
+}
+
+TEST_F(DraftTest, ALaterProcessFindsTheFirstCodeOfAKernelThatRanOnce) {
+  {
+    Specialization code = specialize();
+    ASSERT_NE(draft_of(code), "none");
+  }
+  wait_for_background(Errand::first_code);
+  start();
+  device->allowance = 1000;
+  Specialization code = specialize();
+  EXPECT_EQ(draft_of(code), "none");
+  code.contest();
+  EXPECT_EQ(device->compilations, 0);
+}
+
+TEST_F(DraftTest, AFailureIsReportedOnlyForTheFirstCode) {
+  device->before_compiling = [](const codegen::Variant& variant) {
+    throw Error(errc::build, variant.is_draft() ? "too long" : "no room");
+  };
+  Specialization code = specialize();
+  EXPECT_EQ(draft_of(code), "none");
+  EXPECT_THAT([&] { code.contest(); }, testing::ThrowsMessage<Error>(testing::EndsWith("no room")));
+}
+
+TEST_F(DraftTest, ThereIsNoneWithoutVariants) {
+  Specialization code = specialize(Variants::off);
+  EXPECT_EQ(draft_of(code), "none");
 }
 
 } // namespace

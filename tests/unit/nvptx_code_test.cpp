@@ -2,6 +2,7 @@
 
 #include "codegen/nvptx/compile.hpp"
 #include "frontend/frontend.hpp"
+#include "specfold/error.hpp"
 #include "spirv/transform.hpp"
 
 #include <fmt/format.h>
@@ -23,7 +24,8 @@ LaunchFacts middling_but(bool LaunchFacts::* fact) {
   return facts;
 }
 
-std::string ptx_of(const std::string& body, const LaunchFacts& facts = middling_launch) {
+std::string ptx_of(const std::string& body, const LaunchFacts& facts = middling_launch,
+                   const Variant& variant = {}) {
   const std::string source = "kernel void k(global float* out, global const float* in, int n) {"
                              "const int id = get_global_id(0); float sum = 0;" +
                              body + "out[id] = sum; }";
@@ -31,7 +33,7 @@ std::string ptx_of(const std::string& body, const LaunchFacts& facts = middling_
       spirv::freeze(frontend::load_opencl_source(source, {}).units.front().code(), {});
   const spirv::EntryPoint& kernel = module.entry_points().front();
   return compile({module, spirv::reflect_kernel(module, kernel),
-                  spirv::kernel_traits(module, kernel), facts},
+                  spirv::kernel_traits(module, kernel), facts, 0, variant},
                  Target::named("sm_90"))
       .text;
 }
@@ -53,6 +55,20 @@ TEST(NvptxCode, AStridedLoopLoadsInBatchesUnlessThreadsAbound) {
   const std::string loop = "for (int i = id; i < n; i += get_global_size(0)) sum += in[i];";
   EXPECT_GT(occurrences(ptx_of(loop), "ld.global"), 8);
   EXPECT_EQ(occurrences(ptx_of(loop, middling_but(&LaunchFacts::plentiful)), "ld.global"), 1);
+}
+
+TEST(NvptxCode, ADraftIsRefusedUnlessItsLaunchIsProvedShort) {
+  const auto draft = [](const std::string& body, std::uint64_t n) {
+    return ptx_of(body, middling_launch, {{.draft = 10'000}, {{2, 0, n}}, {64, 1, 1}});
+  };
+  const std::string strided = "for (int i = id; i < n; i += get_global_size(0)) sum += in[i];";
+  EXPECT_EQ(occurrences(draft(strided, 6400), "ld.global"), 1);
+  EXPECT_THROW(draft(strided, 640'000), Error);
+  const std::string nest = "for (int j = 0; j < n; ++j) for (int i = 0; i < n; ++i) sum += in[i];";
+  EXPECT_NO_THROW(draft(nest, 20));
+  EXPECT_THROW(draft(nest, 200), Error);
+  EXPECT_THROW(draft("while (sum < 1) sum += in[id];", 0), Error);
+  EXPECT_THROW(draft("float big[999] = {0}; big[id] = 1; sum = big[(int)in[id]];", 0), Error);
 }
 
 TEST(NvptxCode, OnlyDataThatCannotChangeIsLoadedATurnAhead) {

@@ -1,10 +1,10 @@
 #include "backends/cpu/executable.hpp"
-#include "backends/cpu/host.hpp"
 #include "backends/cpu/memory.hpp"
 #include "backends/cpu/queue.hpp"
 #include "backends/cpu/tuning.hpp"
 #include "codegen/cpu/variants.hpp"
 #include "support/fail.hpp"
+#include "support/host.hpp"
 
 namespace specfold::backend {
 namespace cpu {

@@ -1,8 +1,8 @@
 #include "backends/cpu/scheduler.hpp"
 
-#include "backends/cpu/host.hpp"
 #include "support/clock.hpp"
 #include "support/fail.hpp"
+#include "support/host.hpp"
 #include "support/threads.hpp"
 
 #include <algorithm>

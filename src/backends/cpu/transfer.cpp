@@ -1,8 +1,8 @@
 #include "backends/cpu/transfer.hpp"
 
-#include "backends/cpu/host.hpp"
 #include "backends/cpu/tuning.hpp"
 #include "support/arithmetic.hpp"
+#include "support/host.hpp"
 
 #include <algorithm>
 #include <cstring>

@@ -154,6 +154,10 @@ public:
     return codegen::nvptx::offer_variants(request);
   }
 
+  std::uint32_t draft_allowance(const Extents& range) const override {
+    return codegen::nvptx::draft_allowance(range, info_.compute_units);
+  }
+
   std::string code_identity() const override {
     return fmt::format("cuda {} {}", capability_, info_.driver_version);
   }

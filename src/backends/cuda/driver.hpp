@@ -53,7 +53,7 @@ enum class PointerAttribute : int {
   range_start = 11,
   range_size = 12
 };
-enum class JitOption : int { error_log = 5, error_log_size = 6, line_info = 13 };
+enum class JitOption : int { error_log = 5, error_log_size = 6, optimization = 7, line_info = 13 };
 
 inline constexpr unsigned memory_type_host = 1;
 inline constexpr unsigned memory_type_unified = 4;

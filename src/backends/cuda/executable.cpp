@@ -1,5 +1,6 @@
 #include "backends/cuda/executable.hpp"
 
+#include "backends/cuda/tuning.hpp"
 #include "support/arithmetic.hpp"
 #include "support/fail.hpp"
 #include "support/files.hpp"
@@ -47,10 +48,15 @@ std::size_t room_for_stray_reads(const Launch& launch, std::size_t used_bytes) {
 
 Bytes assemble(Context& context, const codegen::nvptx::Program& program) {
   std::array<char, 4096> log{};
-  std::array options{JitOption::error_log, JitOption::error_log_size, JitOption::line_info};
-  std::array<void*, 3> values{log.data(), reinterpret_cast<void*>(log.size() - 1),
-                              reinterpret_cast<void*>(1)};
-  const bool has_lines = program.text.find("\t.loc\t") != std::string::npos;
+  std::vector options{JitOption::error_log};
+  std::vector<void*> values{log.data()};
+  const auto set = [&](JitOption option, std::size_t value) {
+    options.push_back(option);
+    values.push_back(reinterpret_cast<void*>(value));
+  };
+  set(JitOption::error_log_size, log.size() - 1);
+  if (program.text.find("\t.loc\t") != std::string::npos) set(JitOption::line_info, 1);
+  if (program.is_draft) set(JitOption::optimization, tuning::draft_assembler_level);
   const auto check = [&](Result result) {
     if (result != Result::success && log[0] != '\0')
       fail(errc::build, "the driver refuses its PTX: {}", log.data());
@@ -59,8 +65,7 @@ Bytes assemble(Context& context, const codegen::nvptx::Program& program) {
 
   const Context::Scope scope(context);
   CUlinkState state = nullptr;
-  check(driver.cuLinkCreate(options.size() - (has_lines ? 0 : 1), options.data(), values.data(),
-                            &state));
+  check(driver.cuLinkCreate(options.size(), options.data(), values.data(), &state));
   const std::unique_ptr<CUlinkState_st, Result (*)(CUlinkState)> owner(state, driver.cuLinkDestroy);
   check(driver.cuLinkAddData(state, input_ptx, program.text.c_str(), program.text.size() + 1,
                              program.entry.c_str(), 0, nullptr, nullptr));

@@ -150,7 +150,7 @@ private:
       timeline_->wait(timeline_->advance(), std::nullopt);
   }
 
-  bool is_captured() const {
+  bool is_captured() const override {
     const Context::Scope scope(context_);
     return is_capturing(stream_);
   }

@@ -24,6 +24,11 @@ struct Knobs {
   std::uint32_t max_registers = 0;
   /// The runtime puts it in the launch facts, and only where the kernel cannot tell.
   std::array<std::uint32_t, 3> group_size{};
+  /// Makes a draft, whose compile time counts for more than its speed. It is refused unless a
+  /// work-item is proved to run at most about this many instructions.
+  std::uint32_t draft = 0;
+
+  static constexpr std::uint32_t any_draft = UINT32_MAX;
 
   bool operator==(const Knobs&) const = default;
 };
@@ -44,6 +49,7 @@ struct Variant {
   std::array<std::uint64_t, 3> global_size{}; ///< Zeros when it is not known.
 
   bool knows_global_size() const { return global_size[0] != 0; }
+  bool is_draft() const { return knobs.draft != 0; }
   bool operator==(const Variant&) const = default;
 };
 

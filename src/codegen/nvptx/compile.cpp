@@ -38,6 +38,8 @@ constexpr std::string_view clean_up =
     "function(sroa,undef-to-zero,simplifycfg,early-cse,instcombine<no-verify-fixpoint>,adce,"
     "simplifycfg),globaldce";
 constexpr std::string_view finish = "function(early-cse<memssa>,infer-alignment)";
+constexpr std::string_view tidy_draft =
+    "function(sroa,undef-to-zero,early-cse,simplifycfg),globaldce";
 
 /// Of the back end.
 constexpr auto skipped_passes = std::to_array<std::string_view>(
@@ -73,20 +75,30 @@ public:
     llvm_host::dump(log_, "translate", module_);
     unwrap_rounded_range(*translation_.kernel, request_, passes_);
     llvm::Function& kernel = retarget();
-    optimize_work_item(kernel);
-    map_to_threads(kernel);
-    lower_builtins(kernel);
-    optimize_thread(kernel);
+    if (request_.variant.is_draft()) {
+      draft(kernel);
+    } else {
+      optimize_work_item(kernel);
+      map_to_threads(kernel);
+      mark_partial_unrolling(kernel, request_.variant.knobs); // While maths functions are calls.
+      lower_builtins(kernel);
+      optimize_thread(kernel);
+    }
+    suit_to_assembler(kernel);
     finish_lines(kernel);
     llvm_host::verify(module_, "nvptx");
 
-    Program program{
-        .entry = kernel.getName().str(), .shape = shape_, .remarks = collect_remarks(module_)};
+    Program program{.entry = kernel.getName().str(),
+                    .shape = shape_,
+                    .remarks = collect_remarks(module_),
+                    .is_draft = request_.variant.is_draft()};
     if (output == Output::llvm) {
       program.text = llvm_host::to_text(module_);
     } else {
+      std::span<const std::string_view> skipped;
+      if (!program.is_draft) skipped = skipped_passes; // A draft's level has few to begin with.
       program.text = avoid_assembler_faults(as_text(
-          llvm_host::emit(module_, machine_, llvm::CodeGenFileType::AssemblyFile, skipped_passes)));
+          llvm_host::emit(module_, machine_, llvm::CodeGenFileType::AssemblyFile, skipped)));
       if (log_.enabled()) log_.write("code.ptx", program.text);
     }
     return program;
@@ -126,6 +138,23 @@ private:
     passes_.run(module_, unroll);
     infer_address_spaces(kernel);
     passes_.run(module_, optimize);
+    end_work_item(kernel);
+  }
+
+  void draft(llvm::Function& kernel) {
+    passes_.run(module_, simplify);
+    check_draft(kernel, request_.variant.knobs.draft);
+    infer_address_spaces(kernel);
+    passes_.run(module_, "function(adce),globaldce");
+    end_work_item(kernel);
+    lower_work_items(kernel, request_.facts, {}, shape_);
+    lower_builtins(kernel);
+    passes_.run(module_, tidy_draft);
+    expand_divisions_and_roots(kernel);
+    expand_sines(kernel);
+  }
+
+  void end_work_item(llvm::Function& kernel) {
     drop_unseen_settling(kernel);
     null_bytes_ = bytes_kept_for_null(kernel);
     shape_.local_bytes = null_bytes_ + local_bytes(module_);
@@ -152,8 +181,6 @@ private:
   }
 
   void lower_builtins(llvm::Function& kernel) {
-    // While each maths function is still one call.
-    mark_partial_unrolling(kernel, request_.variant.knobs);
     lower_synchronization(kernel);
     shape_.prints = lower_printf(kernel);
     shape_.asserts = lower_assertions(kernel);
@@ -183,6 +210,9 @@ private:
       expand_sines(kernel);
     }
     convert_by_subtracting(kernel);
+  }
+
+  void suit_to_assembler(llvm::Function& kernel) {
     cut_long_blocks(kernel);
     avoid_widened_sign_shifts(kernel);
     leave_to_hardware(kernel);
@@ -207,9 +237,10 @@ private:
 
 Program compile(const Request& request, const Target& target, Output output) {
   Program program;
-  const llvm_host::MachineKind kind{"nvptx64-nvidia-cuda",
-                                    fmt::format("sm_{}", target.architecture),
-                                    fmt::format("+ptx{}", target.ptx_version)};
+  const llvm_host::MachineKind kind{
+      "nvptx64-nvidia-cuda", fmt::format("sm_{}", target.architecture),
+      fmt::format("+ptx{}", target.ptx_version),
+      request.variant.is_draft() ? llvm::CodeGenOptLevel::None : llvm::CodeGenOptLevel::Default};
   llvm_host::with_context(errc::build, [&](llvm::LLVMContext& context) {
     llvm_host::with_machine(kind, [&](llvm::TargetMachine& machine) {
       program = Pipeline(request, target, context, machine).run(output);

@@ -26,6 +26,7 @@ struct Program {
   std::string entry; ///< The kernel's name in `text`.
   Shape shape;
   std::string remarks{}; ///< As in `KernelReport`.
+  bool is_draft = false;
 };
 
 /// Throws `errc::build` when the kernel needs NVIDIA's libdevice and there is none.

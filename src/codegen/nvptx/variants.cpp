@@ -3,6 +3,8 @@
 #include "codegen/nvptx/tuning.hpp"
 #include "spirv/control.hpp"
 
+#include <algorithm>
+
 namespace specfold::codegen::nvptx {
 
 Offer offer_variants(const Request& request) {
@@ -21,6 +23,12 @@ Offer offer_variants(const Request& request) {
     if (z == 1 || rows > 1) offer.steps.push_back({.group_size = {row, rows, 1}});
   if (has_loops) offer.steps.push_back({.unrolling = 1});
   return offer;
+}
+
+std::uint32_t draft_allowance(const std::array<std::uint64_t, 3>& range, unsigned multiprocessors) {
+  const std::uint64_t items = range[0] * range[1] * range[2];
+  return std::min(tuning::draft_weight_per_multiprocessor * multiprocessors / items,
+                  tuning::draft_weight_per_item);
 }
 
 } // namespace specfold::codegen::nvptx

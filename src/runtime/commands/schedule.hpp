@@ -25,6 +25,7 @@ public:
   const Device& device() const { return device_; }
   const QueueOptions& options() const { return options_; }
   std::uintptr_t native_handle();
+  bool is_captured() const { return shared_ && stream_of(*lanes_[0]).is_captured(); }
 
   Event enqueue(const Operation& operation, After after, Uses uses);
   Event host_task(Job task, After after);

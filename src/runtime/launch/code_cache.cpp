@@ -2,6 +2,7 @@
 
 #include "cache/disk.hpp"
 #include "runtime/profile/recording.hpp"
+#include "runtime/variants/background.hpp"
 #include "specfold/cache.hpp"
 #include "specfold/error.hpp"
 #include "support/clock.hpp"
@@ -69,6 +70,11 @@ bool is_dumping() {
   return folder != nullptr && *folder != '\0';
 }
 
+/// Drafts are not kept there, since a later process finds the first code.
+std::optional<Bytes> find_on_disk(const codegen::Request& request, const cache::Key& key) {
+  return is_dumping() || request.variant.is_draft() ? std::nullopt : cache::find(key);
+}
+
 Code read_or_compile(backend::Device& device, const codegen::Request& request,
                      const cache::Key& key) {
   Counts& counts = counts_for(request);
@@ -77,7 +83,7 @@ Code read_or_compile(backend::Device& device, const codegen::Request& request,
     record_code(device, request, *result.executable, begun, was_compiled);
     return result;
   };
-  if (const std::optional<Bytes> stored = is_dumping() ? std::nullopt : cache::find(key)) {
+  if (const std::optional<Bytes> stored = find_on_disk(request, key)) {
     try {
       Code result = loaded(*stored, /*was_compiled=*/false);
       ++counts.disk_hits;
@@ -91,7 +97,7 @@ Code read_or_compile(backend::Device& device, const codegen::Request& request,
   result.compile_time = std::chrono::steady_clock::now() - start;
   counts.compile_nanoseconds += result.compile_time.count();
   ++counts.misses;
-  cache::store(key, code);
+  if (!request.variant.is_draft()) cache::store(key, code);
   return result;
 }
 
@@ -111,6 +117,11 @@ public:
     }
     if (entry->second.age) by_age_.splice(by_age_.end(), by_age_, *entry->second.age);
     return entry->second.code;
+  }
+
+  bool contains(const Key& key) {
+    const std::scoped_lock lock(mutex_);
+    return entries_.contains(key);
   }
 
   void keep(const Key& key) {
@@ -174,9 +185,16 @@ Code find_or_compile(backend::Device& device, const codegen::Request& request,
   return code;
 }
 
+bool is_cached(const backend::Device& device, const codegen::Request& request,
+               const cache::Key& digest) {
+  const cache::Key key = key_of(device, request, digest);
+  return memory_cache.contains({&device, key}) || find_on_disk(request, key);
+}
+
 } // namespace runtime
 
 CacheStatistics cache_statistics() {
+  runtime::wait_for_background(runtime::Errand::first_code);
   const runtime::Counts& counts = runtime::first_code_counts;
   return {counts.memory_hits, counts.disk_hits, counts.misses,
           std::chrono::nanoseconds(counts.compile_nanoseconds.load())};

@@ -18,4 +18,8 @@ struct Code {
 Code find_or_compile(backend::Device& device, const codegen::Request& request,
                      const cache::Key& digest);
 
+/// Whether `find_or_compile` would need no compilation of its own.
+bool is_cached(const backend::Device& device, const codegen::Request& request,
+               const cache::Key& digest);
+
 } // namespace specfold::runtime

@@ -51,7 +51,7 @@ const FrozenKernel& SpecializedKernel::frozen() {
       fail(errc::kernel_not_supported, "it takes images or samplers, which the device lacks");
     if (!frozen_) frozen_.emplace(source_);
   } catch (...) {
-    fail_to_build();
+    fail_to_build(info(), device_.info());
   }
   is_frozen_.store(true, std::memory_order_release);
   return *frozen_;
@@ -63,13 +63,13 @@ KernelLimits SpecializedKernel::limits() {
   if (const std::scoped_lock lock(mutex_); limits_) return *limits_;
   const FrozenKernel& kernel = frozen();
   const std::optional<unsigned> multiple = backend_of(device_).preferred_group_multiple();
-  const KernelReport* report = multiple ? nullptr : &obtain({}).contest->first().report();
+  const KernelReport* report = multiple ? nullptr : &obtain({}).contest().first().report();
   KernelLimits found;
   try {
     found = multiple ? derive_limits(kernel, device_.info(), *multiple)
                      : reported_limits(kernel, device_.info(), *report);
   } catch (...) {
-    fail_to_build();
+    fail_to_build(info(), device_.info());
   }
   const std::scoped_lock lock(mutex_);
   return limits_.emplace(found);
@@ -95,57 +95,57 @@ SpecializedKernel& SpecializedKernel::for_images(spirv::ImageFacts facts) {
   return *found->second;
 }
 
-Contest& SpecializedKernel::contest(const codegen::LaunchFacts& facts, const std::byte* block) {
+Specialization& SpecializedKernel::specialization(const codegen::LaunchFacts& facts,
+                                                  const std::byte* block) {
   const FrozenKernel& kernel = frozen();
-  const Specialization* latest = latest_.load(std::memory_order_acquire);
+  const Entry* latest = latest_.load(std::memory_order_acquire);
   bool serves = latest != nullptr && latest->facts == facts &&
                 latest->folded_bits.size() == kernel.folded.size();
   for (std::size_t i = 0; serves && i < kernel.folded.size(); ++i)
     serves = latest->folded_bits[i] == folded_bits(kernel, i, block);
-  if (serves) return *latest->contest;
+  if (serves) return *latest->code;
 
-  Specialization wanted{facts};
+  Entry wanted{facts};
   for (std::size_t i = 0; i < kernel.folded.size(); ++i)
     wanted.folded_bits.push_back(folded_bits(kernel, i, block));
-  return *obtain(std::move(wanted)).contest;
+  return obtain(std::move(wanted));
 }
 
 Contest& SpecializedKernel::latest_contest() {
   if (SpecializedKernel* latest = latest_for_images_.load(std::memory_order_acquire))
     return latest->latest_contest();
-  const Specialization* latest = latest_.load(std::memory_order_acquire);
-  return *(latest != nullptr ? *latest : obtain({})).contest;
+  const Entry* latest = latest_.load(std::memory_order_acquire);
+  return (latest != nullptr ? *latest->code : obtain({})).contest();
 }
 
-const SpecializedKernel::Specialization*
-SpecializedKernel::find(const Specialization& wanted) const {
-  const auto found = std::ranges::find_if(specializations_, [&](const Specialization& known) {
+const SpecializedKernel::Entry* SpecializedKernel::find(const Entry& wanted) const {
+  const auto found = std::ranges::find_if(specializations_, [&](const Entry& known) {
     return known.facts == wanted.facts && known.folded_bits == wanted.folded_bits;
   });
   return found == specializations_.end() ? nullptr : &*found;
 }
 
-const SpecializedKernel::Specialization& SpecializedKernel::obtain(Specialization wanted) {
+Specialization& SpecializedKernel::obtain(Entry wanted) {
   const std::size_t cap =
       frozen().folded.empty() ? max_specializations : max_folded_specializations;
   std::unique_lock lock(mutex_);
-  const Specialization* known = find(wanted);
+  const Entry* known = find(wanted);
   if (known == nullptr && specializations_.size() >= cap) {
     wanted = {without_promises(wanted.facts)};
     known = find(wanted);
   }
   if (known == nullptr) {
     lock.unlock();
-    wanted.contest = build(wanted);
+    wanted.code = specialize(wanted);
     lock.lock();
     known = find(wanted);
     if (known == nullptr) known = &specializations_.emplace_back(std::move(wanted));
   }
   latest_.store(known, std::memory_order_release);
-  return *known;
+  return *known->code;
 }
 
-std::unique_ptr<Contest> SpecializedKernel::build(const Specialization& wanted) {
+std::unique_ptr<Specialization> SpecializedKernel::specialize(const Entry& wanted) {
   const FrozenKernel& kernel = frozen();
   backend::Device& device = backend_of(device_);
   const bool vectorizes = device.info().abilities.vectorizes;
@@ -157,23 +157,11 @@ std::unique_ptr<Contest> SpecializedKernel::build(const Specialization& wanted) 
       request.module = fold_parameters(kernel.module, kernel.folded, wanted.folded_bits);
       digest = cache::hash(std::as_bytes(request.module.words()));
     }
-    return std::make_unique<Contest>(
+    return std::make_unique<Specialization>(
         Contest::Subject{device, std::move(request), digest, resolve(source_.options.variants),
                          wanted.folded_bits.empty() ? std::vector<std::size_t>() : kernel.folded});
   } catch (...) {
-    fail_to_build();
-  }
-}
-
-void SpecializedKernel::fail_to_build() const {
-  const std::string subject = fmt::format("cannot build kernel '{}' for {} ({})", info().name,
-                                          device_.info().id, device_.info().name);
-  try {
-    throw;
-  } catch (const Error& error) {
-    fail(error.code(), "{}: {}", subject, error.what());
-  } catch (const std::bad_alloc&) {
-    fail(errc::memory_allocation, "{}: out of memory", subject);
+    fail_to_build(info(), device_.info());
   }
 }
 

@@ -2,8 +2,8 @@
 
 #include "program/kernel_code.hpp"
 #include "runtime/access.hpp"
+#include "runtime/launch/specialization.hpp"
 #include "runtime/launch/variables.hpp"
-#include "runtime/variants/contest.hpp"
 #include "spirv/alignment.hpp"
 
 #include <list>
@@ -44,22 +44,20 @@ public:
   SpecializedKernel& for_images(spirv::ImageFacts facts);
 
   /// Code that serves a launch with these facts and arguments. It lives as long as this object.
-  Contest& contest(const codegen::LaunchFacts& facts, const std::byte* block);
+  Specialization& specialization(const codegen::LaunchFacts& facts, const std::byte* block);
   /// That of the latest launch, or else the code that makes no promises.
   Contest& latest_contest();
 
 private:
-  struct Specialization {
+  struct Entry {
     codegen::LaunchFacts facts;
     std::vector<std::uint64_t> folded_bits; ///< Empty when no argument is compiled in.
-    std::unique_ptr<Contest> contest;
+    std::unique_ptr<Specialization> code;
   };
 
-  const Specialization& obtain(Specialization wanted);
-  const Specialization* find(const Specialization& wanted) const;
-  std::unique_ptr<Contest> build(const Specialization& wanted);
-  /// Throws the current exception again, with the names of the kernel and the device.
-  [[noreturn]] void fail_to_build() const;
+  Specialization& obtain(Entry wanted);
+  const Entry* find(const Entry& wanted) const;
+  std::unique_ptr<Specialization> specialize(const Entry& wanted);
 
   const Device device_;
   const program::KernelSource source_;
@@ -72,10 +70,10 @@ private:
   std::shared_ptr<SpecializedKernel> for_pieces_;
   std::map<spirv::ImageFacts, std::unique_ptr<SpecializedKernel>> for_images_;
   std::atomic<SpecializedKernel*> latest_for_images_;
-  std::list<Specialization> specializations_;
+  std::list<Entry> specializations_;
   // What a warm launch reads, without the lock.
   std::atomic<bool> is_frozen_;
-  std::atomic<const Specialization*> latest_;
+  std::atomic<const Entry*> latest_;
 };
 
 } // namespace specfold::runtime

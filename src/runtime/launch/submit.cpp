@@ -14,6 +14,9 @@ namespace {
 
 using runtime::Access;
 using runtime::backend_of;
+using runtime::Schedule;
+
+enum class Purpose : std::uint8_t { prepare, run };
 
 void check_local_memory(const KernelInfo& kernel, const DeviceInfo& device, std::size_t bytes) {
   if (bytes > device.local_memory_bytes)
@@ -22,10 +25,11 @@ void check_local_memory(const KernelInfo& kernel, const DeviceInfo& device, std:
 }
 
 /// Checks and compiles a launch, and hands it to `use` with its code's contest, and whether any
-/// other group size would do. An empty range gives null.
+/// other group size would do. An empty range gives a null launch, and a draft has no contest.
 template <class Use>
-auto with_launch(const Device& device, const Kernel& kernel, const NdRange& range,
+auto with_launch(const Schedule& queue, Purpose purpose, const Kernel& kernel, const NdRange& range,
                  std::span<const Value> arguments, const Use& use) {
+  const Device& device = queue.device();
   const backend::Device& target = backend_of(device);
   const DeviceInfo& limits = target.info();
   runtime::SpecializedKernel& given = *Access::impl(kernel);
@@ -41,7 +45,9 @@ auto with_launch(const Device& device, const Kernel& kernel, const NdRange& rang
   runtime::Geometry geometry = plan_geometry(range, frozen, target, limits.max_group_size);
   if (geometry.empty()) return use(nullptr, nullptr, false);
 
-  const auto choose_code = [&] {
+  backend::Launch launch;
+  runtime::Contest* contest = nullptr;
+  const auto choose_code = [&]() -> const KernelReport& {
     codegen::LaunchFacts facts = geometry.facts();
     facts.covers_first_range = geometry.covers_first_range(frozen.info, block.data());
     facts.aligned_pointers = packed.aligned_pointers;
@@ -49,20 +55,24 @@ auto with_launch(const Device& device, const Kernel& kernel, const NdRange& rang
     facts.small_buffers = packed.small_buffers;
     facts.outgrows_caches = facts.plentiful && packed.buffer_bytes >= facts.cache_bytes;
     facts.small_local_arguments = packed.local_bytes <= codegen::LaunchFacts::small_local_bytes;
-    return &code.contest(target.useful_facts(facts), block.data());
+    runtime::Specialization& chosen = code.specialization(target.useful_facts(facts), block.data());
+    launch = {nullptr,         block.span(),        geometry.global,   geometry.group,
+              geometry.offset, geometry.dimensions, packed.local_bytes};
+    // A captured launch is run again and again.
+    if (!chosen.has_contest() && purpose == Purpose::run && code.checks() == Checks::none &&
+        !queue.is_captured())
+      launch.executable = chosen.draft(launch);
+    contest = launch.executable == nullptr ? &chosen.contest() : nullptr;
+    if (contest != nullptr) launch.executable = &contest->first();
+    return launch.executable->report();
   };
-  runtime::Contest* contest = choose_code();
-  const KernelReport* report = &contest->first().report();
+  const KernelReport* report = &choose_code();
   // Compiled code may allow smaller groups than its device does.
   while (geometry.group_items() > report->max_group_size) {
     geometry = plan_geometry(range, frozen, target, report->max_group_size);
-    contest = choose_code();
-    report = &contest->first().report();
+    report = &choose_code();
   }
   check_local_memory(frozen.info, limits, report->local_memory_bytes + packed.local_bytes);
-
-  backend::Launch launch{&contest->first(), block.span(),        geometry.global,   geometry.group,
-                         geometry.offset,   geometry.dimensions, packed.local_bytes};
   return use(&launch, contest, geometry.may_regroup);
 }
 
@@ -97,10 +107,10 @@ Event Queue::submit(const Kernel& kernel, const NdRange& range, std::span<const 
     if (runtime::SpecializedKernel& code = *Access::impl(kernel); code.checks() != Checks::none)
       return impl_->enqueue(checked_launch(code, *launch, arguments), after,
                             {arguments, &Access::impl(kernel)});
-    contest->direct(*launch, may_regroup);
+    if (contest != nullptr) contest->direct(*launch, may_regroup);
     return impl_->enqueue(*launch, after, {arguments, &Access::impl(kernel)});
   };
-  return with_launch(device(), kernel, range, arguments, enqueue);
+  return with_launch(*impl_, Purpose::run, kernel, range, arguments, enqueue);
 }
 
 void Queue::prepare(const Kernel& kernel, const NdRange& range,
@@ -108,7 +118,7 @@ void Queue::prepare(const Kernel& kernel, const NdRange& range,
   if (has_partial_groups(*Access::impl(kernel), range))
     prepare_pieces(*this, kernel, range, arguments);
   else
-    with_launch(device(), kernel, range, arguments, [](const auto&...) {});
+    with_launch(*impl_, Purpose::prepare, kernel, range, arguments, [](const auto&...) {});
 }
 
 } // namespace specfold

@@ -1,16 +1,22 @@
 #pragma once
 
-// One compilation at a time, beside the program's own threads.
+// Compiling beside the program's own threads.
 
+#include <cstdint>
 #include <functional>
 
 namespace specfold::runtime {
 
-/// Runs `job`, which does not throw, on a thread of its own. Returns false and does nothing while
-/// another job runs, or once the process is ending. `exit` waits for the job.
-bool start_in_background(std::function<void()> job);
+enum class Errand : std::uint8_t {
+  variant,    ///< One at a time.
+  first_code, ///< As many as there are spare cores, since a launch may soon be waiting.
+};
 
-/// Until the job that is running, if any, has ended.
-void wait_for_background();
+/// Runs `job`, which does not throw, on a thread of its own. Returns false and does nothing while
+/// too many like it run, or once the process is ending. `exit` waits for the job.
+bool start_in_background(Errand errand, std::function<void()> job);
+
+/// Until no such job is running.
+void wait_for_background(Errand errand);
 
 } // namespace specfold::runtime

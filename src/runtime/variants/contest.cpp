@@ -50,10 +50,8 @@ Variants resolve(Variants asked) {
   fail(errc::invalid, "SPECFOLD_VARIANTS must be on, off or each, not '{}'", word);
 }
 
-Contest::Contest(Subject subject)
-    : subject_(std::move(subject)),
-      first_(subject_.request.info, {},
-             find_or_compile(subject_.device, subject_.request, subject_.digest)),
+Contest::Contest(Subject subject, Code first)
+    : subject_(std::move(subject)), first_(subject_.request.info, {}, std::move(first)),
       key_(first_.code.key),
       compile_time_(std::max(first_.code.compile_time, tuning::min_compile_time)),
       // The first launch finds nothing in any cache, and its time says little.
@@ -160,7 +158,7 @@ void Contest::start_compiling(Search& state, Candidate candidate) {
     compilation->time = std::chrono::steady_clock::now() - start;
     compilation->has_ended = true;
   };
-  if (!start_in_background(compile)) return;
+  if (!start_in_background(Errand::variant, compile)) return;
   state.compilation = std::move(compilation);
   state.attempt = candidate.attempt;
 }
@@ -194,21 +192,23 @@ void Contest::conclude(const Search& state) {
   record.store(key_);
 }
 
-/// The first code, then each step alone, then all values folded with more and more steps.
+/// The first code, then each step alone, then all values folded with more and more steps,
+/// then a draft.
 const Entrant& Contest::next_in_turn(Search& state, bool may_regroup) {
-  std::vector<codegen::Variant> alone(1);
+  std::vector<codegen::Variant> turns(1);
   std::vector<codegen::Variant> together{state.scalars.with_all()};
   for (const codegen::Knobs& step : state.offer.steps) {
     if (!applies(step, may_regroup, subject_.request.facts)) continue;
-    alone.push_back(with_step({}, step));
+    turns.push_back(with_step({}, step));
     together.push_back(with_step(together.back(), step));
   }
+  turns.insert(turns.end(), together.begin(), together.end());
+  if (subject_.device.draft_allowance({1, 1, 1}) != 0)
+    turns.push_back(with_step(together.front(), {.draft = codegen::Knobs::any_draft}));
   for (;;) {
-    const std::size_t turn = state.turns++ % (2 * alone.size());
+    const std::size_t turn = state.turns++ % turns.size();
     if (turn == 0) return first_;
-    if (const Entrant* entrant =
-            enter_now(turn < alone.size() ? alone[turn] : together[turn - alone.size()]))
-      return *entrant;
+    if (const Entrant* entrant = enter_now(turns[turn])) return *entrant;
   }
 }
 

@@ -19,8 +19,8 @@ public:
     std::vector<std::size_t> folded; ///< The parameters that are constants in that module.
   };
 
-  /// Finds or compiles the first code, and the variants that earlier processes chose.
-  explicit Contest(Subject subject);
+  /// Finds or compiles the variants that earlier processes chose.
+  Contest(Subject subject, Code first);
 
   const backend::Executable& first() const { return *first_.code.executable; }
   /// Of the code that was chosen for the latest launch.

@@ -139,12 +139,14 @@ std::string describe(const codegen::Variant& variant, const KernelInfo& kernel) 
     if (value != 0) parts.push_back(fmt::format("{} {}", name, value));
   };
   // Naming every member stops this from compiling when a knob is added and has no words.
-  const auto& [vector_width, unrolling, coarsening, max_registers, group_size] = variant.knobs;
+  const auto& [vector_width, unrolling, coarsening, max_registers, group_size, draft] =
+      variant.knobs;
   add("vector width", vector_width);
   add("unrolling", unrolling);
   add("coarsening", coarsening);
   add("registers", max_registers);
   if (group_size[0] != 0) parts.push_back("group size " + spell_extents(group_size));
+  if (draft != 0) parts.emplace_back("draft");
   return fmt::to_string(fmt::join(parts, "; "));
 }
 

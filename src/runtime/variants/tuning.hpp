@@ -21,6 +21,11 @@ inline constexpr unsigned samples_to_be_steady = 3;
 /// A larger struct holds a table, which is indexed at run time.
 inline constexpr std::size_t max_folded_leaves = 64;
 
+// Drafts
+
+/// A draft takes a third of the time or less, so with fewer, a program's later kernels get none.
+inline constexpr unsigned max_codes_behind_drafts = 6;
+
 // Searching
 
 /// The time of a shorter launch is that of launching, which no variant changes.

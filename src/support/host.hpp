@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <string>
 
-namespace specfold::backend::cpu {
+namespace specfold {
 
 /// The least of the affinity mask, the cgroup's quota and `SPECFOLD_THREADS`. Throws
 /// `errc::invalid` when that variable is not a positive number.
@@ -19,4 +19,4 @@ unsigned clock_mhz();
 /// A field of /proc/cpuinfo, such as "model name"; empty where there is none.
 std::string processor_field(std::string_view field);
 
-} // namespace specfold::backend::cpu
+} // namespace specfold

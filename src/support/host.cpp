@@ -1,4 +1,4 @@
-#include "backends/cpu/host.hpp"
+#include "support/host.hpp"
 
 #include "support/arithmetic.hpp"
 #include "support/fail.hpp"
@@ -15,7 +15,7 @@
 #include <fstream>
 #include <vector>
 
-namespace specfold::backend::cpu {
+namespace specfold {
 namespace {
 
 using Path = std::filesystem::path;
@@ -109,4 +109,4 @@ std::string processor_field(std::string_view field) {
   return {};
 }
 
-} // namespace specfold::backend::cpu
+} // namespace specfold
