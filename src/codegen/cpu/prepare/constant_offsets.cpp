@@ -43,6 +43,11 @@ Value* strip_constants(IRBuilderBase& builder, Value* pointer, std::int64_t& off
 } // namespace
 
 void split_constant_offsets(Kernel& kernel) {
+  // So that `p[i]` has the same base as `p[i + 1]` will.
+  for (ZExtInst* index : find_all<ZExtInst>(*kernel.function))
+    if (index->hasNonNeg() && all_of(index->users(), IsaPred<GetElementPtrInst>))
+      replace(*index, IRBuilder<>(index).CreateSExt(index->getOperand(0), index->getType()));
+
   for (Instruction* access : find_all<Instruction>(*kernel.function)) {
     Value* pointer = getLoadStorePointerOperand(access);
     if (pointer == nullptr || !all_of(objects_of(pointer), [&](const Value* object) {

@@ -31,10 +31,11 @@ public:
     const Run run = is_rare ? Run() : longest_run();
     const bool is_short_vector = access_.count > 1;
     if (is_rare || (run.lanes == 1 && is_in_hardware() && !is_short_vector)) return in_any_case();
+    if (run.lanes == 1 && can_borrow()) return load_borrowing();
     Value* fits = builder_.CreateAnd(forms_runs(run), all_lanes(builder_, lanes_.mask));
     return if_likely(
         builder_, fits, [&] { return access_.is_load ? load_runs(run) : store_runs(run); },
-        [&] { return run.lanes == 1 && can_borrow() ? load_borrowing() : in_any_case(); });
+        [&] { return in_any_case(); });
   }
 
 private:
@@ -70,23 +71,35 @@ private:
     return all_lanes(builder_, builder_.CreateICmpEQ(indices, expected));
   }
 
-  bool can_borrow() const { return access_.is_load && indexed_ && !is_in_hardware(); }
+  /// How far apart the lanes' addresses are sure to be.
+  std::optional<std::int64_t> sure_step() const {
+    const auto stride = lanes_.strides.of(access_.pointer);
+    if (stride && (stride->is_exact() || (stride->sure_bits >= 32 && indexed_)))
+      return stride->step;
+    return std::nullopt;
+  }
+
+  bool can_borrow() const {
+    return access_.is_load && indexed_ && !is_in_hardware() && !sure_step();
+  }
 
   /// Idle lanes read what an active one does, which takes no branch for each lane.
   Values load_borrowing() {
-    Value* active = builder_.CreateBinaryIntrinsic(
-        Intrinsic::cttz, mask_bits(builder_, lanes_.mask), builder_.getTrue());
-    Value* borrowed = lanes_.splat(builder_.CreateExtractElement(indexed_->indices, active));
-    indexed_->indices = builder_.CreateSelect(lanes_.mask, indexed_->indices, borrowed);
-    has_borrowed_ = true;
+    Value* own = indexed_->indices;
+    const auto borrow = [&] {
+      Value* active = builder_.CreateBinaryIntrinsic(
+          Intrinsic::cttz, mask_bits(builder_, lanes_.mask), builder_.getTrue());
+      Value* borrowed = lanes_.splat(builder_.CreateExtractElement(own, active));
+      return Values{builder_.CreateSelect(lanes_.mask, own, borrowed)};
+    };
+    indexed_->indices = if_likely(
+        builder_, all_lanes(builder_, lanes_.mask), [&] { return Values{own}; }, borrow)[0];
     return load_runs({});
   }
 
   Value* address_of(unsigned lane) {
-    const auto stride = lanes_.strides.of(access_.pointer);
-    if (!has_borrowed_ && stride && (stride->is_exact() || (stride->sure_bits >= 32 && indexed_)))
-      return builder_.CreatePtrAdd(lanes_.first(access_.pointer),
-                                   builder_.getInt64(stride->step * lane));
+    if (const auto step = sure_step())
+      return builder_.CreatePtrAdd(lanes_.first(access_.pointer), builder_.getInt64(*step * lane));
     if (!indexed_) return builder_.CreateExtractElement(lanes_.vector(access_.pointer), lane);
     return indexed_->at(builder_, builder_.CreateExtractElement(indexed_->indices, lane));
   }
@@ -141,7 +154,6 @@ private:
   Lanes& lanes_;
   IRBuilder<>& builder_;
   std::optional<IndexedAddress> indexed_;
-  bool has_borrowed_ = false;
 };
 
 } // namespace
