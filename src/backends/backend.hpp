@@ -81,8 +81,11 @@ public:
                                         const KernelReport& /*first*/) const {
     return {};
   }
-  /// `Knobs::draft` for a launch over `range`; zero for no draft.
-  virtual std::uint32_t draft_allowance(const Extents& /*range*/) const { return 0; }
+  /// `Knobs::draft` for a launch of so many work-items; zero for no draft.
+  virtual std::uint32_t draft_allowance(const codegen::Request& /*request*/,
+                                        std::uint64_t /*items*/) const {
+    return 0;
+  }
 
   /// All that the result of `compile` depends on besides the request and our own build.
   virtual std::string code_identity() const = 0;

@@ -11,10 +11,20 @@
 #include <cstdlib>
 
 namespace specfold {
+namespace {
+
+std::string_view dump_folder() {
+  const char* folder = std::getenv("SPECFOLD_DUMP");
+  return folder != nullptr ? folder : "";
+}
+
+} // namespace
+
+bool is_dumping() { return !dump_folder().empty(); }
 
 StageLog::StageLog(std::string_view kernel_name) {
-  const char* folder = std::getenv("SPECFOLD_DUMP");
-  if (folder == nullptr || *folder == '\0') return;
+  const std::string_view folder = dump_folder();
+  if (folder.empty()) return;
 
   std::error_code error;
   std::filesystem::create_directories(folder, error);

@@ -5,6 +5,9 @@
 
 namespace specfold {
 
+/// Whether `SPECFOLD_DUMP` names a folder.
+bool is_dumping();
+
 /// Writes each stage of one compilation to the folder that `SPECFOLD_DUMP` names.
 class StageLog {
 public:

@@ -65,7 +65,7 @@ def test_each_variant_is_right(queue, build, size):
     )
     assert folded in results
     assert any("unrolling" in variant for variant in results)
-    assert (f"{folded}; draft" in results) == (queue.device.backend == "cuda")
+    assert f"{folded}; draft" in results
 
 
 @pytest.mark.parametrize(("name", "group"), [("sums", 64), ("sizes", None)])

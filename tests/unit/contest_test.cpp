@@ -50,7 +50,9 @@ public:
     return {{{.vector_width = 3}, {.unrolling = 4}, {.coarsening = 2}}, 0.1};
   }
 
-  std::uint32_t draft_allowance(const backend::Extents&) const override { return allowance; }
+  std::uint32_t draft_allowance(const codegen::Request&, std::uint64_t) const override {
+    return allowance;
+  }
 
   Bytes compile(const codegen::Request& request) override {
     ++compilations;

@@ -91,6 +91,11 @@ public:
     return codegen::cpu::offer_variants(request, first.vector_width);
   }
 
+  std::uint32_t draft_allowance(const codegen::Request& request,
+                                std::uint64_t items) const override {
+    return codegen::cpu::draft_allowance(request, items, info_.compute_units);
+  }
+
   std::string code_identity() const override {
     return fmt::format("cpu {} {} {}", target_.triple, target_.processor, target_.features);
   }

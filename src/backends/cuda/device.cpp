@@ -154,8 +154,9 @@ public:
     return codegen::nvptx::offer_variants(request);
   }
 
-  std::uint32_t draft_allowance(const Extents& range) const override {
-    return codegen::nvptx::draft_allowance(range, info_.compute_units);
+  std::uint32_t draft_allowance(const codegen::Request& /*request*/,
+                                std::uint64_t items) const override {
+    return codegen::nvptx::draft_allowance(items, info_.compute_units);
   }
 
   std::string code_identity() const override {

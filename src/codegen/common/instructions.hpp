@@ -24,6 +24,13 @@ inline llvm::SmallVector<llvm::CallInst*> find_calls(llvm::Function& function,
   return calls;
 }
 
+inline std::uint64_t private_bytes(llvm::Function& function) {
+  std::uint64_t bytes = 0;
+  for (const llvm::AllocaInst* array : find_all<llvm::AllocaInst>(function))
+    bytes += *array->getAllocationSize(function.getDataLayout());
+  return bytes;
+}
+
 /// A null `value` is for an instruction without a result.
 inline void replace(llvm::Instruction& instruction, llvm::Value* value) {
   if (value != nullptr && !instruction.getType()->isVoidTy()) instruction.replaceAllUsesWith(value);

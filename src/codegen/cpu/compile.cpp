@@ -3,6 +3,7 @@
 #include "codegen/checks/checks.hpp"
 #include "codegen/common/bind_variant.hpp"
 #include "codegen/common/communication.hpp"
+#include "codegen/common/drafts.hpp"
 #include "codegen/common/rounded_range.hpp"
 #include "codegen/common/same_bits.hpp"
 #include "codegen/common/source_lines.hpp"
@@ -43,12 +44,15 @@ constexpr std::string_view simplify_passes = "function(sroa,undef-to-zero,lower-
 constexpr std::string_view unroll_passes = "function(loop(loop-unroll-full),sroa,undef-to-zero)";
 constexpr std::string_view combine_passes =
     "function(early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg)";
+constexpr std::string_view combine_draft_passes = "function(early-cse,simplifycfg)";
 constexpr std::string_view unroll_marked_passes =
     "function(loop-unroll<no-partial;no-peeling;no-upperbound;runtime>)";
 constexpr std::string_view tidy_passes = "function(early-cse,adce)";
 constexpr std::string_view tidy_vector_passes = "function(early-cse,adce,simplifycfg)";
 constexpr std::string_view optimize_group_passes =
     "function(sroa,undef-to-zero,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg)";
+constexpr std::string_view tidy_group_passes =
+    "function(sroa,undef-to-zero,early-cse,adce,simplifycfg)";
 
 class Pipeline {
 public:
@@ -77,6 +81,8 @@ public:
   }
 
 private:
+  bool is_draft() const { return kernel_.request.variant.is_draft(); }
+
   void optimize_work_item(unsigned sub_group_size) {
     relax_private_volatiles(*kernel_.function);
     kernel_.function =
@@ -89,11 +95,15 @@ private:
     tell_memories_apart(kernel_);
     run_passes(simplify_passes);
     recompute_equal_phis(kernel_);
-    choose_unrolling(kernel_);
-    run_passes(unroll_passes);
+    if (is_draft()) {
+      check_draft(*kernel_.function, kernel_.request.variant.knobs.draft, weight);
+    } else {
+      choose_unrolling(kernel_);
+      run_passes(unroll_passes);
+    }
     own_vectors_ = choose_own_vectors(kernel_, sub_group_size);
     if (!own_vectors_) run_passes("function(scalarizer)");
-    run_passes(combine_passes);
+    run_passes(is_draft() ? combine_draft_passes : combine_passes);
     drop_unseen_settling(*kernel_.function);
     drop_hints(kernel_);
     expand_memory_intrinsics(kernel_);
@@ -136,7 +146,7 @@ private:
       analysis.emplace(*kernel_.function, shape.width);
     };
     if (lay_out_in_planes(*analysis)) tidy_and_analyze();
-    if (mark_walking_loops(*analysis)) {
+    if (!is_draft() && mark_walking_loops(*analysis)) {
       analysis.reset();
       run_passes(unroll_marked_passes);
       drop_hints(kernel_);
@@ -144,7 +154,7 @@ private:
       tidy_and_analyze();
     }
     if (regroup_field_accesses(*analysis)) tidy_and_analyze();
-    if (split_register_tiles(*analysis, kernel_.simd)) tidy_and_analyze();
+    if (!is_draft() && split_register_tiles(*analysis, kernel_.simd)) tidy_and_analyze();
     if (outline_lane_loops(*analysis)) tidy_and_analyze();
     if (!may_wait && can_pace(kernel_, shape)) pace_leaping_loops(*analysis);
     choose_streaming(kernel_, shape);
@@ -169,7 +179,7 @@ private:
     relax_group_synchronization(kernel_);
     stage_done("group-loops");
     checks::finish_checks(*kernel_.function);
-    run_passes(optimize_group_passes);
+    run_passes(is_draft() ? tidy_group_passes : optimize_group_passes);
     if (!is_large) hoist();
     lower_calls(kernel_);
     keep_roots_settled(*kernel_.function);
@@ -177,6 +187,7 @@ private:
     cut_long_blocks(kernel_);
     if (shape.width > 1) widen_masks(kernel_);
     hide_wide_products(kernel_);
+    if (is_draft()) part_shuffle_chains(kernel_);
     fence_streaming(kernel_);
     build_entry(kernel_, shape, scratch_, footprint_);
     run_passes("function(adce)");
@@ -197,7 +208,7 @@ private:
         remark_on_spills(module_);
     }
     llvm_host::verify(module_, "entry");
-    Bytes code = emit_code(module_, machine_, output);
+    Bytes code = emit_code(module_, machine_, output, kernel_.request.variant);
     if (log_.enabled() && output == Output::object) log_.write("code.o", as_text(code));
     return code;
   }

@@ -7,6 +7,7 @@ namespace specfold::codegen::cpu {
 
 llvm_host::MachineKind machine_kind(const Target& target);
 
-Bytes emit_code(llvm::Module& module, llvm::TargetMachine& machine, Output output);
+Bytes emit_code(llvm::Module& module, llvm::TargetMachine& machine, Output output,
+                const Variant& variant);
 
 } // namespace specfold::codegen::cpu

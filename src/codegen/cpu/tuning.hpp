@@ -128,6 +128,8 @@ inline constexpr std::size_t max_hoisting_instructions = 2000;
 inline constexpr std::size_t max_polished_instructions = 3000;
 /// Code that more regions between barriers than this can reach becomes a region of its own.
 inline constexpr std::size_t max_region_copies = 3;
+/// So does this much, in instructions, if two can reach it.
+inline constexpr std::size_t max_copied_stretch = 80;
 
 // Prefetching and streaming
 
@@ -180,6 +182,13 @@ inline constexpr std::uint32_t eager_unrolling = 8;
 inline constexpr std::array<std::array<std::uint32_t, 2>, 2> other_tiles{{{64, 16}, {256, 16}}};
 /// Streams through memory with the fewest starts of a group.
 inline constexpr std::uint32_t longest_row = 1024;
+
+// Drafts
+
+/// In weights. That takes up to 10 ms, of which a draft loses about a quarter.
+inline constexpr std::uint64_t draft_weight_per_thread = 400'000'000;
+/// For a launch of so few work-items that most lanes are idle.
+inline constexpr std::uint64_t draft_weight_per_item = 1'000'000;
 
 // Threads
 

@@ -1,17 +1,24 @@
 #include "codegen/cpu/variants.hpp"
 
 #include "codegen/cpu/compile.hpp"
+#include "codegen/cpu/debugging.hpp"
 #include "codegen/cpu/tuning.hpp"
 #include "spirv/control.hpp"
 
 #include <bit>
 
 namespace specfold::codegen::cpu {
+namespace {
+
+bool could_see_order_of_work_items(const Request& request) {
+  return request.traits.synchronizes && spirv::polls_memory(request.module);
+}
+
+} // namespace
 
 Offer offer_variants(const Request& request, unsigned width) {
   Offer offer{.share = tuning::share_for_variants};
-  // It could see that work-items run in another order.
-  if (request.traits.synchronizes && spirv::polls_memory(request.module)) return offer;
+  if (could_see_order_of_work_items(request)) return offer;
 
   const auto [x, y, z] = request.facts.group_size;
   const bool may_choose_width =
@@ -31,6 +38,11 @@ Offer offer_variants(const Request& request, unsigned width) {
   // Gathers and lanes that part can cost more than vectors gain.
   if (may_choose_width && has_loops) offer.steps.push_back({.vector_width = 1});
   return offer;
+}
+
+std::uint32_t draft_allowance(const Request& request, std::uint64_t items, unsigned threads) {
+  if (could_see_order_of_work_items(request) || shows_variables(request)) return 0;
+  return std::min(tuning::draft_weight_per_thread * threads / items, tuning::draft_weight_per_item);
 }
 
 } // namespace specfold::codegen::cpu

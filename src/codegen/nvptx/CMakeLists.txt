@@ -1,6 +1,6 @@
 specfold_layer(codegen_nvptx
   address_spaces.cpp assertions.cpp batches.cpp compile.cpp conversions.cpp division.cpp
-  drafts.cpp early_loads.cpp errata.cpp
+  early_loads.cpp errata.cpp
   estimates.cpp interleave.cpp ir.cpp lane_masks.cpp libdevice.cpp linear.cpp live_ranges.cpp
   local_memory.cpp long_blocks.cpp loops.cpp maths.cpp memory_model.cpp null_pointers.cpp
   offsets.cpp parameters.cpp plan.cpp printf.cpp registers.cpp same_bits.cpp sines.cpp

@@ -3,6 +3,7 @@
 #include "codegen/checks/checks.hpp"
 #include "codegen/common/bind_variant.hpp"
 #include "codegen/common/communication.hpp"
+#include "codegen/common/drafts.hpp"
 #include "codegen/common/rounded_range.hpp"
 #include "codegen/common/same_bits.hpp"
 #include "codegen/common/source_lines.hpp"
@@ -143,7 +144,7 @@ private:
 
   void draft(llvm::Function& kernel) {
     passes_.run(module_, simplify);
-    check_draft(kernel, request_.variant.knobs.draft);
+    check_draft(kernel, request_.variant.knobs.draft, weight);
     infer_address_spaces(kernel);
     passes_.run(module_, "function(adce),globaldce");
     end_work_item(kernel);

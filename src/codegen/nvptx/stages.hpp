@@ -131,11 +131,6 @@ std::string avoid_assembler_faults(std::string_view ptx);
 /// Tells the driver how many threads to leave room for.
 void budget_registers(llvm::Function& kernel, const Shape& shape, const Request& request);
 
-// drafts.cpp
-
-/// Throws `errc::feature_not_supported` unless the kernel is proved to suit `Knobs::draft`.
-void check_draft(llvm::Function& kernel, std::uint32_t allowance);
-
 // unrolling.cpp
 
 void mark_complete_unrolling(llvm::Function& kernel, const Knobs& knobs);

@@ -135,8 +135,6 @@ inline constexpr std::array<std::array<std::uint32_t, 2>, 2> other_tiles{{{32, 8
 /// In weights. Either takes about 5 ms, which is less than a draft saves.
 inline constexpr std::uint64_t draft_weight_per_multiprocessor = 500'000'000;
 inline constexpr std::uint64_t draft_weight_per_item = 1'000'000;
-/// For a larger stack than its default, the driver would wait for the GPU and take more memory.
-inline constexpr std::uint64_t draft_private_bytes = 1024;
 /// It unrolls nothing. Level 0 saves another fifth of the time, and loses it in running.
 inline constexpr unsigned draft_assembler_level = 1;
 

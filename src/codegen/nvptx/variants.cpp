@@ -25,8 +25,7 @@ Offer offer_variants(const Request& request) {
   return offer;
 }
 
-std::uint32_t draft_allowance(const std::array<std::uint64_t, 3>& range, unsigned multiprocessors) {
-  const std::uint64_t items = range[0] * range[1] * range[2];
+std::uint32_t draft_allowance(std::uint64_t items, unsigned multiprocessors) {
   return std::min(tuning::draft_weight_per_multiprocessor * multiprocessors / items,
                   tuning::draft_weight_per_item);
 }

@@ -6,9 +6,9 @@
 #include "specfold/cache.hpp"
 #include "specfold/error.hpp"
 #include "support/clock.hpp"
+#include "support/stage_log.hpp"
 
 #include <atomic>
-#include <cstdlib>
 #include <future>
 #include <list>
 #include <map>
@@ -63,11 +63,6 @@ ExecutablePtr load(backend::Device& device, const KernelInfo& kernel, const Byte
   return {device.load(kernel, code).release(), [&device](const backend::Executable* executable) {
             if (!device.lost_to_fork()) delete executable;
           }};
-}
-
-bool is_dumping() {
-  const char* folder = std::getenv("SPECFOLD_DUMP");
-  return folder != nullptr && *folder != '\0';
 }
 
 /// Drafts are not kept there, since a later process finds the first code.
@@ -160,7 +155,7 @@ MemoryCache& memory_cache = *new MemoryCache;
 } // namespace
 
 Code find_or_compile(backend::Device& device, const codegen::Request& request,
-                     const cache::Key& digest) {
+                     const cache::Key& digest, Hit hit) {
   // A forked child must not find a promise that no thread of its own will keep.
   std::optional<DelayFork> delay;
   if (device.info().abilities.survives_fork) delay.emplace();
@@ -169,7 +164,7 @@ Code find_or_compile(backend::Device& device, const codegen::Request& request,
   std::promise<Code> promise;
   if (const auto known = memory_cache.find_or_promise(key, promise)) {
     const Code& code = known->get();
-    ++counts_for(request).memory_hits;
+    if (hit == Hit::counted) ++counts_for(request).memory_hits;
     return code;
   }
   Code code;

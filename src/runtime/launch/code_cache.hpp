@@ -13,10 +13,13 @@ struct Code {
   std::chrono::nanoseconds compile_time{}; ///< Zero if it came from the disk.
 };
 
+/// A hit is `planned` if two threads ask on behalf of one launch. The statistics leave it out.
+enum class Hit : std::uint8_t { counted, planned };
+
 /// Loaded code for `request`, whose module hashes to `digest`. Threads that ask for the same code
 /// share one compilation; other compilations run in parallel.
 Code find_or_compile(backend::Device& device, const codegen::Request& request,
-                     const cache::Key& digest);
+                     const cache::Key& digest, Hit hit = Hit::counted);
 
 /// Whether `find_or_compile` would need no compilation of its own.
 bool is_cached(const backend::Device& device, const codegen::Request& request,

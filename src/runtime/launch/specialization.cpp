@@ -2,15 +2,18 @@
 
 #include "runtime/variants/background.hpp"
 #include "support/fail.hpp"
-
-#include <utility>
+#include "support/stage_log.hpp"
 
 namespace specfold::runtime {
 
 const backend::Executable* Specialization::draft(const backend::Launch& launch) {
   const auto& [device, request, digest, mode, folded] = subject_;
-  const std::uint32_t allowance = device.draft_allowance(launch.global_size);
-  if (allowance == 0 || mode != Variants::automatic || !start_first_code()) return nullptr;
+  if (mode != Variants::automatic || is_dumping() || is_started_.exchange(true) ||
+      is_cached(device, request, digest))
+    return nullptr;
+  const auto [x, y, z] = launch.global_size;
+  const std::uint32_t allowance = device.draft_allowance(request, x * y * z);
+  if (allowance == 0 || !start_first_code()) return nullptr;
 
   ScalarWatch numbers(request.info, folded);
   numbers.observe(launch, {});
@@ -23,30 +26,22 @@ const backend::Executable* Specialization::draft(const backend::Launch& launch) 
 }
 
 bool Specialization::start_first_code() {
-  const std::scoped_lock lock(mutex_);
-  if (std::exchange(is_started_, true) ||
-      is_cached(subject_.device, subject_.request, subject_.digest))
-    return false;
-  const auto task = std::make_shared<std::packaged_task<Code()>>([subject = subject_] {
-    return find_or_compile(subject.device, subject.request, subject.digest);
-  });
-  std::future<Code> code = task->get_future();
-  if (!start_in_background(Errand::first_code, [task] { (*task)(); })) return false;
-  first_code_ = std::move(code);
-  return true;
+  const auto compile = [subject = subject_] {
+    try {
+      find_or_compile(subject.device, subject.request, subject.digest, Hit::planned);
+    } catch (...) { // NOLINT(bugprone-empty-catch): whoever needs the code will fail likewise.
+    }
+  };
+  return is_shared_with_background_ = start_in_background(Errand::first_code, compile);
 }
 
 // Threads that come at once share a compilation through the cache, and all but one contest go.
 Contest& Specialization::open_contest() try {
-  std::unique_lock lock(mutex_);
   is_started_ = true;
-  std::future<Code> promised = std::move(first_code_);
-  lock.unlock();
   auto contest = std::make_unique<Contest>(
-      subject_, promised.valid()
-                    ? promised.get()
-                    : find_or_compile(subject_.device, subject_.request, subject_.digest));
-  lock.lock();
+      subject_, find_or_compile(subject_.device, subject_.request, subject_.digest,
+                                is_shared_with_background_ ? Hit::planned : Hit::counted));
+  const std::scoped_lock lock(mutex_);
   if (!contest_) contest_ = std::move(contest);
   ready_.store(contest_.get(), std::memory_order_release);
   return *contest_;

@@ -2,8 +2,6 @@
 
 #include "runtime/variants/contest.hpp"
 
-#include <future>
-
 namespace specfold::runtime {
 
 /// A kernel's code for some launch facts, made when it is first needed. Safe from any thread.
@@ -29,10 +27,11 @@ private:
 
   const Contest::Subject subject_;
 
-  ForkSafeMutex mutex_;
-  bool is_started_ = false;      ///< On the first code. Only the thread that sets it makes a draft.
-  std::future<Code> first_code_; ///< Valid while the background owes it to `open_contest`.
+  std::atomic<bool> is_started_; ///< On the first code. Only the thread that sets it makes a draft.
+  std::atomic<bool> is_shared_with_background_;
   Code draft_;
+
+  ForkSafeMutex mutex_;
   std::unique_ptr<Contest> contest_;
   std::atomic<Contest*> ready_;
 };

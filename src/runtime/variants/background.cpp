@@ -71,12 +71,14 @@ bool start_in_background(Errand errand, std::function<void()> job) {
       // It must run before the handler of a GPU's driver, which may have started since the last
       // job.
       std::atexit(close_background);
-      start_thread(errand == Errand::variant ? "specfold-tuner" : "specfold-build",
-                   [&jobs, job = std::move(job)]() mutable {
-                     job();
-                     job = nullptr;
-                     jobs.remove();
-                   });
+      start_thread(
+          errand == Errand::variant ? "specfold-tuner" : "specfold-build",
+          [&jobs, job = std::move(job)]() mutable {
+            job();
+            job = nullptr;
+            jobs.remove();
+          },
+          Start::on_another_core);
       return true;
     }
   } catch (const std::exception&) { // NOLINT(bugprone-empty-catch): the caller may ask again.

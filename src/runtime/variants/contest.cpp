@@ -203,7 +203,7 @@ const Entrant& Contest::next_in_turn(Search& state, bool may_regroup) {
     together.push_back(with_step(together.back(), step));
   }
   turns.insert(turns.end(), together.begin(), together.end());
-  if (subject_.device.draft_allowance({1, 1, 1}) != 0)
+  if (subject_.device.draft_allowance(subject_.request, 1) != 0)
     turns.push_back(with_step(together.front(), {.draft = codegen::Knobs::any_draft}));
   for (;;) {
     const std::size_t turn = state.turns++ % turns.size();

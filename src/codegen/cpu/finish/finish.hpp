@@ -30,6 +30,8 @@ void widen_masks(Kernel& kernel);
 
 /// Keeps the x86 back end from miscompiling vector products of over 32 bits.
 void hide_wide_products(Kernel& kernel);
+/// Keeps the back end from searching for better ways to transpose.
+void part_shuffle_chains(Kernel& kernel);
 
 /// Moves the code into a function of type `Entry`, and lays out its scratch memory.
 void build_entry(Kernel& kernel, const VectorShape& shape, Scratch& scratch, Footprint& footprint);

@@ -32,8 +32,24 @@ namespace {
 /// With pauses, barriers under conditions can make every region a copy of most of the kernel.
 constexpr std::size_t max_copied_instructions = 2'000'000;
 
+/// Whether more lies between `start` and the next barriers than is worth copying.
+bool starts_long_stretch(const BasicBlock& start) {
+  const auto is_barrier = [](const Instruction& each) {
+    return spirv_to_llvm::builtin_of(&each) == spirv_to_llvm::Builtin::barrier;
+  };
+  std::size_t size = 0;
+  for (auto block = df_begin(&start); block != df_end(&start);) {
+    const auto barrier = find_if(**block, is_barrier);
+    size += std::distance(block->begin(), barrier);
+    if (size > tuning::max_copied_stretch) return true;
+    barrier == block->end() ? ++block : block.skipChildren();
+  }
+  return false;
+}
+
 /// After barriers under conditions, each region would have a copy of all that follows. So the
-/// vectors also stop at the blocks that many regions lead to, though they wait for no one there.
+/// vectors also stop at the blocks that many regions lead to, or from which they would share
+/// much, though they wait for no one there.
 SmallVector<BasicBlock*> find_crowded_joins(Function& function, ArrayRef<CallInst*> barriers) {
   SmallPtrSet<const BasicBlock*, 16> with_barriers;
   for (const CallInst* barrier : barriers) with_barriers.insert(barrier->getParent());
@@ -43,7 +59,8 @@ SmallVector<BasicBlock*> find_crowded_joins(Function& function, ArrayRef<CallIns
   for (BasicBlock* block : ReversePostOrderTraversal<Function*>(&function)) {
     SmallSetVector<const BasicBlock*, 4> regions;
     for (const BasicBlock* from : predecessors(block)) regions.insert_range(leaving.lookup(from));
-    const bool is_crowded = regions.size() > tuning::max_region_copies;
+    const bool is_crowded = regions.size() > tuning::max_region_copies ||
+                            (regions.size() > 1 && starts_long_stretch(*block));
     if (is_crowded) crowded.push_back(block);
     if (is_crowded || regions.empty() || with_barriers.contains(block)) {
       regions.clear();

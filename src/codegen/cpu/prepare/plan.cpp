@@ -19,13 +19,6 @@ namespace {
 /// The vectorizer recurses once for each level of the block tree.
 constexpr std::size_t max_vectorized_blocks = 2000;
 
-std::uint64_t private_bytes(Function& function) {
-  std::uint64_t bytes = 0;
-  for (const AllocaInst* array : find_all<AllocaInst>(function))
-    bytes += *array->getAllocationSize(function.getDataLayout());
-  return bytes;
-}
-
 void remark_on_largest_array(Function& function) {
   const auto arrays = find_all<AllocaInst>(function);
   const AllocaInst* largest = *std::ranges::max_element(arrays, {}, [](const AllocaInst* array) {
@@ -131,7 +124,7 @@ unsigned preferred_width(const Kernel& kernel, const Core& core, unsigned dimens
                         (core.is_one_chain() ? tuning::max_doubled_chain_instructions
                                              : tuning::max_doubled_instructions);
   const bool gains = !core.mostly_transposes(dimension) && !core.fills_pipelines();
-  return kernel.simd.lanes() * (is_short && gains ? 2 : 1);
+  return kernel.simd.lanes() * (!kernel.request.variant.is_draft() && is_short && gains ? 2 : 1);
 }
 
 /// The widest that wastes at most a quarter of its lanes on a run of `length` work-items.

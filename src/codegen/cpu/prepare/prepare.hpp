@@ -25,6 +25,9 @@ void tell_memories_apart(Kernel& kernel);
 /// between the equal results. That would hide its stride.
 void recompute_equal_phis(Kernel& kernel);
 
+/// Roughly how many machine instructions it becomes.
+std::uint64_t weight(const llvm::Instruction& instruction);
+
 /// Marks the loops whose constant trip counts are worth unrolling in full.
 void choose_unrolling(Kernel& kernel);
 

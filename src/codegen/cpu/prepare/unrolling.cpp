@@ -19,15 +19,6 @@ struct Body {
   bool is_branchy = false; ///< It has inner loops or conditions, whose copies gain little.
 };
 
-std::uint64_t size_of(const Instruction& instruction) {
-  // Maths, atomics, barriers and long divisions each become far more code than they look.
-  if (spirv_to_llvm::builtin_of(&instruction) || instruction.isAtomic() ||
-      is_long_division(instruction))
-    return tuning::expanded_size;
-  if (isa<PHINode, BranchInst, CastInst, GetElementPtrInst>(instruction)) return 0;
-  return length_of(instruction.getType());
-}
-
 using Arrays = SmallPtrSet<const Value*, 8>;
 
 /// The private arrays that would live in registers if every loop around them were unrolled.
@@ -78,7 +69,7 @@ Body choose(Loop& loop, const Arrays& arrays, Evolution& evolution, const Knobs&
     body.is_branchy |= is_own && !loop.isLoopExiting(block) && succ_size(block) > 1 &&
                        !checks::ends_in_check(*block);
     for (Instruction& instruction : *block) {
-      body.size += is_own ? size_of(instruction) : 0;
+      body.size += is_own ? weight(instruction) : 0;
       if (is_own && spirv_to_llvm::builtin_of(&instruction) == spirv_to_llvm::Builtin::barrier)
         ++body.barriers;
       body.indexes_array = body.indexes_array || indexes(instruction, arrays, loop, evolution);
@@ -105,6 +96,15 @@ Body choose(Loop& loop, const Arrays& arrays, Evolution& evolution, const Knobs&
 }
 
 } // namespace
+
+std::uint64_t weight(const Instruction& instruction) {
+  // Maths, atomics, barriers and long divisions each become far more code than they look.
+  if (spirv_to_llvm::builtin_of(&instruction) || instruction.isAtomic() ||
+      is_long_division(instruction))
+    return tuning::expanded_size;
+  if (isa<PHINode, BranchInst, CastInst, GetElementPtrInst>(instruction)) return 0;
+  return length_of(instruction.getType());
+}
 
 void choose_unrolling(Kernel& kernel) {
   Evolution evolution(*kernel.function);
