@@ -4,12 +4,14 @@
 #include "codegen/common/bind_variant.hpp"
 #include "codegen/common/communication.hpp"
 #include "codegen/common/drafts.hpp"
+#include "codegen/common/repeated_branches.hpp"
 #include "codegen/common/rounded_range.hpp"
 #include "codegen/common/same_bits.hpp"
 #include "codegen/common/source_lines.hpp"
 #include "codegen/cpu/debugging.hpp"
 #include "codegen/cpu/finish/finish.hpp"
 #include "codegen/cpu/group/group_loops.hpp"
+#include "codegen/cpu/group/pacing.hpp"
 #include "codegen/cpu/instructions.hpp"
 #include "codegen/cpu/machine.hpp"
 #include "codegen/cpu/prefetching.hpp"
@@ -100,6 +102,7 @@ private:
     } else {
       choose_unrolling(kernel_);
       run_passes(unroll_passes);
+      if (!frame_) merge_repeated_branches(*kernel_.function);
     }
     own_vectors_ = choose_own_vectors(kernel_, sub_group_size);
     if (!own_vectors_) run_passes("function(scalarizer)");
@@ -155,6 +158,7 @@ private:
     }
     if (regroup_field_accesses(*analysis)) tidy_and_analyze();
     if (!is_draft() && split_register_tiles(*analysis, kernel_.simd)) tidy_and_analyze();
+    if (!is_draft()) order_by_tiles(*analysis, kernel_.simd);
     if (outline_lane_loops(*analysis)) tidy_and_analyze();
     if (!may_wait && can_pace(kernel_, shape)) pace_leaping_loops(*analysis);
     choose_streaming(kernel_, shape);
@@ -174,6 +178,7 @@ private:
     if (has_barriers()) {
       run_passes(tidy_vector_passes);
       run_passes(block_tree_passes);
+      if (lengthen_paces(*kernel_.function)) run_passes(block_tree_passes);
     }
     build_group_loops(kernel_, shape, is_dense_ ? Order::by_rows : Order::by_groups, scratch_);
     relax_group_synchronization(kernel_);

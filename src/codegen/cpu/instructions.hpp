@@ -30,4 +30,8 @@ inline bool is_small_object(const llvm::Value* object, bool small_buffers) {
          space == spirv_to_llvm::local_space;
 }
 
+inline bool is_barrier(const llvm::Instruction* instruction) {
+  return spirv_to_llvm::builtin_of(instruction) == spirv_to_llvm::Builtin::barrier;
+}
+
 } // namespace specfold::codegen::cpu

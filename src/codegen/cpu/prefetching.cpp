@@ -1,5 +1,6 @@
 #include "codegen/cpu/prefetching.hpp"
 
+#include "codegen/cpu/group/pacing.hpp"
 #include "codegen/cpu/instructions.hpp"
 #include "codegen/cpu/streaming.hpp"
 #include "codegen/cpu/tuning.hpp"
@@ -34,12 +35,13 @@ bool comes_from_table(const Value* value, unsigned depth = 0) {
              [&](const Value* operand) { return comes_from_table(operand, depth + 1); });
 }
 
-bool has_barrier(const Loop& loop) {
-  return any_of(loop.blocks(), [](const BasicBlock* block) {
-    return any_of(*block, [](const Instruction& instruction) {
-      return spirv_to_llvm::builtin_of(&instruction) == spirv_to_llvm::Builtin::barrier;
-    });
-  });
+/// How many rounds ahead a loop that leaps should prefetch. With no barrier between its rounds it
+/// is zero, since the processor then follows better by itself.
+unsigned rounds_ahead(const Loop& loop) {
+  for (const BasicBlock* block : loop.blocks())
+    for (const Instruction& each : *block)
+      if (is_barrier(&each)) return std::max(rounds_per_pace(each), tuning::rounds_ahead);
+  return 0;
 }
 
 Value* counter_in_later_round(IRBuilderBase& builder, PHINode& counter, const Loop& loop) {
@@ -50,8 +52,7 @@ Value* counter_in_later_round(IRBuilderBase& builder, PHINode& counter, const Lo
              m_c_Add(m_Specific(&counter), m_Value(step))) ||
       !loop.isLoopInvariant(step))
     return nullptr;
-  Value* rounds =
-      builder.CreateZExtOrTrunc(builder.getInt32(tuning::rounds_ahead), step->getType());
+  Value* rounds = builder.CreateZExtOrTrunc(builder.getInt32(rounds_ahead(loop)), step->getType());
   return builder.CreateAdd(&counter, builder.CreateMul(step, rounds));
 }
 
@@ -123,9 +124,8 @@ private:
         const auto size = layout_.getTypeStoreSize(getLoadStoreType(&access));
         return analysis_.evolution().may_leap(pointer, *loop->getHeader(), size, elements);
       };
-      // With no barrier between its rounds, the processor follows a leaping loop better by itself.
       if (steps_by(tuning::far_step_elements))
-        return has_barrier(*loop) ? in_later_round(builder, pointer, *loop) : nullptr;
+        return rounds_ahead(*loop) != 0 ? in_later_round(builder, pointer, *loop) : nullptr;
       if (!steps_by(tuning::min_step_elements)) return nullptr;
     }
     // Within the caches, the store buffer hides the wait.

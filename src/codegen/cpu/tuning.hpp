@@ -67,7 +67,12 @@ inline constexpr std::size_t max_walking_size = 24;
 inline constexpr std::uint64_t min_leap_elements = 128;
 /// The lines that a shorter loop touches are still in the cache for the next vector.
 inline constexpr unsigned min_paced_trips = 16;
-/// Pacing loads and stores each on every round.
+/// Rounds from one barrier to the next. Rows that lie a power of two apart compete for the same few
+/// ways of the cache, so a loop that reads many takes fewer at a time.
+inline constexpr unsigned long_pace = 8;
+inline constexpr unsigned short_pace = 4;
+inline constexpr std::size_t max_leaps_for_long_pace = 2;
+/// Each is loaded and stored at every barrier.
 inline constexpr unsigned max_paced_phis = 4;
 /// For one work-item. With a barrier, each vector of the group needs its own.
 inline constexpr std::uint64_t max_paced_private_bytes = 4096;
@@ -87,6 +92,10 @@ inline constexpr unsigned operand_registers = 4;
 inline constexpr double tile_share = 0.75;
 /// Where the results of a loop need this many times its instructions, they share too much to part.
 inline constexpr std::size_t max_slice_overlap = 16;
+/// A shorter stretch of straight code has too few values to run out of registers.
+inline constexpr std::size_t min_reordered_instructions = 64;
+/// The estimate is rough, so another order must reload this many times less.
+inline constexpr unsigned gain_to_reorder = 2;
 /// For a loop whose count is not known.
 inline constexpr unsigned assumed_trips = 16;
 /// Each field of a local array's records is a stream of its own.
@@ -137,7 +146,8 @@ inline constexpr std::size_t max_copied_stretch = 80;
 inline constexpr std::int64_t bytes_ahead = 4096;
 /// Rounds this far apart would all but miss what is fetched `bytes_ahead`.
 inline constexpr std::uint64_t far_step_elements = 512;
-/// Such a loop prefetches by rounds instead, which the whole group takes together.
+/// Such a loop prefetches by rounds instead, which the whole group takes together: by a whole
+/// pace, or by this many between the kernel's own barriers.
 inline constexpr unsigned rounds_ahead = 4;
 /// A loop with shorter steps would ask for the same line on every round.
 inline constexpr std::uint64_t min_step_elements = 16;
@@ -156,6 +166,7 @@ inline constexpr unsigned max_recomputed_depth = 4;
 inline constexpr unsigned max_pitch_depth = 8;
 inline constexpr unsigned max_address_depth = 8;
 inline constexpr unsigned max_mask_depth = 4;
+inline constexpr unsigned max_followed_phis = 8;
 /// In instructions between the accesses.
 inline constexpr unsigned max_merge_distance = 256;
 

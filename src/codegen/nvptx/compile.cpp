@@ -4,6 +4,7 @@
 #include "codegen/common/bind_variant.hpp"
 #include "codegen/common/communication.hpp"
 #include "codegen/common/drafts.hpp"
+#include "codegen/common/repeated_branches.hpp"
 #include "codegen/common/rounded_range.hpp"
 #include "codegen/common/same_bits.hpp"
 #include "codegen/common/source_lines.hpp"
@@ -138,6 +139,7 @@ private:
     mark_complete_unrolling(kernel, request_.variant.knobs);
     passes_.run(module_, unroll);
     infer_address_spaces(kernel);
+    merge_repeated_branches(kernel);
     passes_.run(module_, optimize);
     end_work_item(kernel);
   }

@@ -4,6 +4,8 @@
 #include "codegen/cpu/indices.hpp"
 #include "codegen/cpu/tuning.hpp"
 
+#include <llvm/ADT/EquivalenceClasses.h>
+#include <llvm/ADT/SmallBitVector.h>
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/IR/CFG.h>
 #include <llvm/IR/InstIterator.h>
@@ -44,6 +46,23 @@ Value* copy_address(IRBuilderBase& builder, GlobalVariable* copies, Type* type, 
   return builder.CreateGEP(stored_type(type), copies, vector);
 }
 
+/// The kept values that `value` takes on through phis alone.
+SmallVector<Instruction*> kept_sources(Instruction& value,
+                                       const SmallSetVector<Instruction*, 32>& kept) {
+  SmallVector<Instruction*> sources;
+  SmallSetVector<PHINode*, 4> phis;
+  if (auto* phi = dyn_cast<PHINode>(&value)) phis.insert(phi);
+  for (unsigned index = 0; index < std::min<std::size_t>(phis.size(), tuning::max_followed_phis);
+       ++index)
+    for (Value* incoming : phis[index]->incoming_values()) {
+      if (auto* source = dyn_cast<Instruction>(incoming); kept.contains(source))
+        sources.push_back(source);
+      else if (auto* phi = dyn_cast<PHINode>(incoming))
+        phis.insert(phi);
+    }
+  return sources;
+}
+
 } // namespace
 
 struct Crossings::Restoration {
@@ -58,20 +77,50 @@ Crossings::Crossings(Function& function, ArrayRef<BasicBlock*> resumptions,
     : divergence_(divergence) {
   find_live_values(function, resumptions);
 
-  const DataLayout& layout = function.getDataLayout();
   const auto crossing = to_vector(make_first_range(passages_));
+  SmallSetVector<Instruction*, 32> kept;
   for (Instruction* value : crossing) {
     unsigned budget = tuning::recomputation_budget;
-    if (can_recompute(value, budget)) {
+    if (can_recompute(value, budget))
       plan_recomputation(value);
-      continue;
-    }
-    Type* type = stored_type(value->getType());
-    passages_[value].copies = scratch.reserve(layout.getTypeAllocSize(type),
-                                              std::min(layout.getABITypeAlign(type), Align(64)),
-                                              Scratch::Copies::one_for_each_vector, "kept");
+    else
+      kept.insert(value);
   }
+  reserve_copies(kept, scratch);
   for (Instruction* value : crossing) make_variable(*value, passages_[value]);
+}
+
+// A phi shares its place with what flows into it, unless some barrier needs both. So a sum that a
+// loop carries is not copied by the regions that leave it alone.
+void Crossings::reserve_copies(const SmallSetVector<Instruction*, 32>& kept, Scratch& scratch) {
+  EquivalenceClasses<Instruction*> places;
+  DenseMap<const Instruction*, SmallBitVector> barriers_of; // For the leader of each place.
+  for (Instruction* value : kept) {
+    places.insert(value);
+    barriers_of[value].resize(live_.size());
+  }
+  for (const auto [barrier, values] : enumerate(make_second_range(live_)))
+    for (Instruction* value : values)
+      if (kept.contains(value)) barriers_of[value].set(barrier);
+
+  for (Instruction* value : kept) {
+    for (Instruction* source : kept_sources(*value, kept)) {
+      const SmallBitVector own = barriers_of[places.getLeaderValue(value)];
+      const SmallBitVector others = barriers_of[places.getLeaderValue(source)];
+      if (!own.anyCommon(others)) barriers_of[*places.unionSets(value, source)] = own | others;
+    }
+  }
+
+  for (Instruction* value : kept) {
+    GlobalVariable*& place = passages_[places.getLeaderValue(value)].copies;
+    const DataLayout& layout = value->getDataLayout();
+    Type* type = stored_type(value->getType());
+    if (place == nullptr)
+      place = scratch.reserve(layout.getTypeAllocSize(type),
+                              std::min(layout.getABITypeAlign(type), Align(64)),
+                              Scratch::Copies::one_for_each_vector, "kept");
+    passages_[value].copies = place;
+  }
 }
 
 void Crossings::find_live_values(Function& function, ArrayRef<BasicBlock*> resumptions) {

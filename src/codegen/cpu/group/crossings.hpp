@@ -4,6 +4,7 @@
 #include "codegen/cpu/group/scratch.hpp"
 
 #include <llvm/ADT/MapVector.h>
+#include <llvm/ADT/SetVector.h>
 
 namespace specfold::codegen::cpu {
 
@@ -36,6 +37,7 @@ private:
   struct Restoration;
 
   void find_live_values(llvm::Function& function, llvm::ArrayRef<llvm::BasicBlock*> resumptions);
+  void reserve_copies(const llvm::SmallSetVector<llvm::Instruction*, 32>& kept, Scratch& scratch);
   bool is_shared(const llvm::Instruction& value) const;
   bool can_recompute(const llvm::Value* value, unsigned& budget) const;
   void plan_recomputation(llvm::Value* value);

@@ -10,6 +10,7 @@
 
 #include "codegen/cpu/control_flow.hpp"
 #include "codegen/cpu/group/crossings.hpp"
+#include "codegen/cpu/group/pacing.hpp"
 #include "codegen/cpu/group/sweep.hpp"
 #include "codegen/cpu/indices.hpp"
 #include "codegen/cpu/instructions.hpp"
@@ -34,12 +35,10 @@ constexpr std::size_t max_copied_instructions = 2'000'000;
 
 /// Whether more lies between `start` and the next barriers than is worth copying.
 bool starts_long_stretch(const BasicBlock& start) {
-  const auto is_barrier = [](const Instruction& each) {
-    return spirv_to_llvm::builtin_of(&each) == spirv_to_llvm::Builtin::barrier;
-  };
   std::size_t size = 0;
   for (auto block = df_begin(&start); block != df_end(&start);) {
-    const auto barrier = find_if(**block, is_barrier);
+    const auto barrier =
+        find_if(**block, [](const Instruction& each) { return is_barrier(&each); });
     size += std::distance(block->begin(), barrier);
     if (size > tuning::max_copied_stretch) return true;
     barrier == block->end() ? ++block : block.skipChildren();
@@ -102,7 +101,7 @@ private:
     auto barriers = find_calls(function_, spirv_to_llvm::Builtin::barrier);
     const auto is_pause = [](const CallInst* barrier) { return barrier->hasMetadata(pause_mark); };
     partition(barriers, [&](const CallInst* barrier) {
-      return is_pause(barrier) || barrier->hasMetadata(pacing_mark);
+      return is_pause(barrier) || rounds_per_pace(*barrier) != 0;
     });
     pauses_ = count_if(barriers, is_pause);
     // A vector at a pause might wait for ever for one that has stopped at such a place.

@@ -5,8 +5,6 @@
 
 namespace specfold::codegen::cpu {
 
-/// Metadata on a barrier that only shapes the order of work, and that any vector may miss.
-inline constexpr llvm::StringLiteral pacing_mark = "specfold.pacing";
 /// Metadata on a barrier that waits for no one, and only lets the group's other vectors run.
 inline constexpr llvm::StringLiteral pause_mark = "specfold.pause";
 

@@ -24,6 +24,23 @@ void move_variable(IRBuilderBase& builder, GlobalVariable& variable, Value* addr
   variable.eraseFromParent();
 }
 
+/// Adds a constant `offset` last, at each access, where it is free. Otherwise the back end would
+/// keep the start of every area in a register of its own.
+void fold_into_accesses(GlobalVariable& variable, Value* base, Value* offset) {
+  if (!isa<Constant>(offset)) return;
+  for (User* user : variable.users()) {
+    auto* element = dyn_cast<GetElementPtrInst>(user);
+    if (element == nullptr) continue;
+    for (Use& use : make_early_inc_range(element->uses())) {
+      if (getLoadStorePointerOperand(use.getUser()) != element) continue;
+      IRBuilder<> builder(cast<Instruction>(use.getUser()));
+      const SmallVector<Value*> indices(element->indices());
+      use = builder.CreatePtrAdd(builder.CreateGEP(element->getSourceElementType(), base, indices),
+                                 offset);
+    }
+  }
+}
+
 } // namespace
 
 GlobalVariable* Scratch::reserve(std::uint64_t bytes, Align alignment, Copies copies,
@@ -40,11 +57,12 @@ Scratch::Bounds Scratch::place(IRBuilderBase& builder, Value* base, Value* vecto
                                Footprint& footprint) {
   std::uint64_t fixed = 0;
   std::uint64_t for_each = 0;
-  const auto next_address = [&] {
+  const auto next_offset = [&] {
     Value* repeated = for_each == 0 ? builder.getInt64(0)
                                     : builder.CreateMul(vectors, builder.getInt64(for_each));
-    return builder.CreatePtrAdd(base, builder.CreateAdd(repeated, builder.getInt64(fixed)));
+    return builder.CreateAdd(repeated, builder.getInt64(fixed));
   };
+  const auto next_address = [&] { return builder.CreatePtrAdd(base, next_offset()); };
 
   for (GlobalVariable& variable : make_early_inc_range(module_.globals())) {
     if (variable.getAddressSpace() != spirv_to_llvm::local_space) continue;
@@ -63,6 +81,7 @@ Scratch::Bounds Scratch::place(IRBuilderBase& builder, Value* base, Value* vecto
   for (std::uint64_t alignment = Value::MaximumAlignment; alignment != 0; alignment /= 2) {
     for (const Area& area : areas_) {
       if (area.alignment != alignment) continue;
+      fold_into_accesses(*area.variable, base, next_offset());
       move_variable(builder, *area.variable, next_address());
       (area.copies == Copies::one ? fixed : for_each) += area.bytes;
     }

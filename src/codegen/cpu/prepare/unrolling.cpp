@@ -70,8 +70,7 @@ Body choose(Loop& loop, const Arrays& arrays, Evolution& evolution, const Knobs&
                        !checks::ends_in_check(*block);
     for (Instruction& instruction : *block) {
       body.size += is_own ? weight(instruction) : 0;
-      if (is_own && spirv_to_llvm::builtin_of(&instruction) == spirv_to_llvm::Builtin::barrier)
-        ++body.barriers;
+      if (is_own && is_barrier(&instruction)) ++body.barriers;
       body.indexes_array = body.indexes_array || indexes(instruction, arrays, loop, evolution);
     }
   }

@@ -1,7 +1,7 @@
 #include "codegen/cpu/vectorize/loop_shapes.hpp"
 
 #include "codegen/checks/checks.hpp"
-#include "codegen/cpu/group/group_loops.hpp"
+#include "codegen/cpu/group/pacing.hpp"
 #include "codegen/cpu/indices.hpp"
 #include "codegen/cpu/instructions.hpp"
 #include "codegen/cpu/tuning.hpp"
@@ -56,7 +56,12 @@ public:
     const unsigned trips = evolution.max_trips(*loop.getHeader());
     if (varying_phis > tuning::max_paced_phis || (trips != 0 && trips < tuning::min_paced_trips))
       return false;
-    return any_of(contents(loop), [&](Instruction* instruction) {
+    return none_of(contents(loop), is_barrier) && count_leaps(loop) != 0;
+  }
+
+  std::size_t count_leaps(const Loop& loop) const {
+    Evolution& evolution = analysis_.evolution();
+    return count_if(contents(loop), [&](Instruction* instruction) {
       Value* pointer = getLoadStorePointerOperand(instruction);
       if (pointer == nullptr || !isa<Argument>(getUnderlyingObject(pointer)) ||
           pointer->getType()->getPointerAddressSpace() == spirv_to_llvm::local_space)
@@ -191,11 +196,12 @@ void inline_lane_loops(Function& function) {
 }
 
 void pace_leaping_loops(LaneAnalysis& analysis) {
-  for (const Loop* loop : Loops(analysis).innermost(&Loops::leaps)) {
-    IRBuilder<> builder(loop->getHeader(), loop->getHeader()->getFirstInsertionPt());
-    spirv_to_llvm::call_builtin(builder, spirv_to_llvm::Builtin::barrier, builder.getVoidTy())
-        ->setMetadata(pacing_mark, MDNode::get(builder.getContext(), {}));
-  }
+  const Loops loops(analysis);
+  for (const Loop* loop : loops.innermost(&Loops::leaps))
+    add_pacing_barrier(*loop->getHeader(),
+                       loops.count_leaps(*loop) > tuning::max_leaps_for_long_pace
+                           ? tuning::short_pace
+                           : tuning::long_pace);
 }
 
 } // namespace specfold::codegen::cpu

@@ -17,7 +17,7 @@ bool outline_lane_loops(LaneAnalysis& analysis);
 void inline_lane_loops(llvm::Function& function);
 
 /// A loop that leaps through memory takes only a cache line from each place that it lands in. This
-/// starts each round with a barrier, so that the whole group reads a row before any of it moves on.
+/// gives it a barrier, so that the whole group reads a few rows before any of it moves on.
 /// `analysis` stays true.
 void pace_leaping_loops(LaneAnalysis& analysis);
 

@@ -2,8 +2,8 @@
 
 #include "codegen/cpu/instructions.hpp"
 #include "codegen/cpu/tuning.hpp"
+#include "codegen/cpu/vectorize/slices.hpp"
 
-#include <llvm/ADT/SetVector.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
@@ -13,33 +13,6 @@ namespace specfold::codegen::cpu {
 using namespace llvm;
 
 namespace {
-
-/// Instructions of a loop, each after those that it needs in the same round.
-using Slice = SetVector<Instruction*>;
-
-/// Adds `root` and all that it needs of its loop, in this round and in earlier ones. An operand
-/// comes just before its first use, which keeps few of them in registers.
-void add_to_slice(Slice& slice, Instruction* root) {
-  const BasicBlock* body = root->getParent();
-  const auto is_missing = [&](Value* value) {
-    auto* instruction = dyn_cast<Instruction>(value);
-    return instruction != nullptr && instruction->getParent() == body &&
-           !slice.contains(instruction);
-  };
-  for (SmallVector<Instruction*> pending{root}; !pending.empty();) {
-    Instruction* next = pending.back();
-    if (auto* phi = dyn_cast<PHINode>(next)) {
-      pending.pop_back();
-      Value* carried = phi->getIncomingValueForBlock(body);
-      if (slice.insert(phi) && is_missing(carried))
-        pending.insert(pending.begin(), cast<Instruction>(carried));
-    } else if (auto* operand = find_if(next->operands(), is_missing); operand != next->op_end()) {
-      pending.push_back(cast<Instruction>(operand->get()));
-    } else {
-      slice.insert(pending.pop_back_val());
-    }
-  }
-}
 
 /// The values that one loop computes for the code after it.
 using Results = SmallVector<Instruction*>;
@@ -55,7 +28,7 @@ public:
     const unsigned usable = simd_.registers - tuning::operand_registers;
     unsigned carried = 0;
     for (const PHINode& phi : body_.phis()) carried += registers_for(phi);
-    if (carried <= simd_.registers || any_of(body_, std::mem_fn(&Instruction::mayHaveSideEffects)))
+    if (carried <= usable || any_of(body_, std::mem_fn(&Instruction::mayHaveSideEffects)))
       return {};
 
     Results results;
@@ -91,11 +64,8 @@ private:
     return all;
   }
 
-  /// Zero for what stays scalar.
   unsigned registers_for(const Value& value) const {
-    if (analysis_.strides.of(&value) || !value.getType()->isSized()) return 0;
-    const std::uint64_t bits = body_.getDataLayout().getTypeSizeInBits(value.getType());
-    return divideCeil(bits * analysis_.width, simd_.bits);
+    return cpu::registers_for(value, analysis_, simd_);
   }
 
   unsigned registers_for(const Results& tile) const {

@@ -11,4 +11,8 @@ namespace specfold::codegen::cpu {
 /// `block_tree_passes`.
 bool split_register_tiles(LaneAnalysis& analysis, const Simd& simd);
 
+/// Likewise for straight code, such as an unrolled loop: it is reordered to finish a few sums at a
+/// time. `analysis` stays true.
+void order_by_tiles(LaneAnalysis& analysis, const Simd& simd);
+
 } // namespace specfold::codegen::cpu
