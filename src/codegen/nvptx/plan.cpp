@@ -63,6 +63,23 @@ std::uint64_t frequency(const llvm::Loop* loop) {
                   std::min(loop ? loop->getLoopDepth() : 0, tuning::max_weighed_depth));
 }
 
+/// Whether each round of the loop around `loop` reads the same addresses with `load`.
+bool is_reread(const llvm::LoadInst& load, const llvm::Loop* loop) {
+  const llvm::Loop* outer = loop != nullptr ? loop->getParentLoop() : nullptr;
+  if (outer == nullptr) return false;
+  llvm::SmallSetVector<const Value*, 16> sources;
+  sources.insert(load.getPointerOperand());
+  for (unsigned index = 0; index < sources.size(); ++index) {
+    if (outer->isLoopInvariant(sources[index])) continue;
+    const auto* step = llvm::cast<Instruction>(sources[index]);
+    if (index >= tuning::max_foreseen_steps || step->mayReadFromMemory() ||
+        (llvm::isa<llvm::PHINode>(step) && step->getParent() == outer->getHeader()))
+      return false;
+    sources.insert_range(step->operand_values());
+  }
+  return true;
+}
+
 /// One way to pick a thread's work-items, and what would come of it.
 class Candidate {
 public:
@@ -88,7 +105,10 @@ public:
   /// Work-items are so short that waiting for memory or at barriers dominates.
   bool is_brief() const { return !loops_; }
   bool forks() const { return !variance_->forks.empty(); }
-  bool shares_loads() const { return tuning::loads_per_shared_load * shared_loads_ > loads_; }
+  /// Copies that each read data of their own again and again would push it out of the cache.
+  bool shares_loads() const {
+    return !rereads_ && tuning::loads_per_shared_load * shared_loads_ > loads_;
+  }
 
   unsigned copies_to_fill_memory() const {
     return std::bit_ceil(llvm::divideCeil(tuning::bytes_in_flight, std::max(loaded_bytes_, 4U)));
@@ -125,6 +145,7 @@ private:
 
     loads_ += frequency(loop);
     if (!varies) shared_loads_ += frequency(loop);
+    rereads_ |= varies && global && is_reread(*load, loop);
     if (varies && global)
       loaded_bytes_ += kernel_.getDataLayout().getTypeStoreSize(load->getType());
   }
@@ -149,6 +170,7 @@ private:
   std::uint64_t shared_loads_ = 0;
   bool loops_ = false;
   bool writes_ = false;
+  bool rereads_ = false;
 };
 
 /// How often a warp that runs along a dimension would touch memory far apart.
