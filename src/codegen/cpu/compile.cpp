@@ -14,6 +14,7 @@
 #include "codegen/cpu/group/pacing.hpp"
 #include "codegen/cpu/instructions.hpp"
 #include "codegen/cpu/machine.hpp"
+#include "codegen/cpu/maths/maths.hpp"
 #include "codegen/cpu/prefetching.hpp"
 #include "codegen/cpu/prepare/prepare.hpp"
 #include "codegen/cpu/progress/progress.hpp"
@@ -132,10 +133,9 @@ private:
     }
     suit_to_vectors(shape, may_wait);
     stage_done("lanes");
-    const std::size_t maths = find_calls(*kernel_.function, spirv_to_llvm::Builtin::math).size();
     is_dense_ =
         vectorize(*kernel_.function, {shape.width, kernel_.simd, kernel_.facts().small_buffers,
-                                      maths > tuning::max_inlined_maths});
+                                      has_many_maths(*kernel_.function)});
     inline_lane_loops(*kernel_.function);
     stage_done("vectorize");
   }

@@ -128,7 +128,7 @@ inline constexpr unsigned recomputation_budget = 16;
 
 /// In instructions. The scheduler moves nothing from one piece of a longer block to the next.
 inline constexpr std::size_t max_block_length = 200;
-/// A kernel with more calls of maths functions has one copy of each, and pays for calling it.
+/// A kernel with more calls of long maths functions has one copy of each, and pays for calling it.
 inline constexpr std::size_t max_inlined_maths = 8;
 /// In a larger kernel, what is hoisted out of the loops over groups and vectors is only spilled,
 /// and the register allocator must carry each such value through every block.

@@ -2,7 +2,6 @@
 #include "codegen/cpu/finish/finish.hpp"
 #include "codegen/cpu/instructions.hpp"
 #include "codegen/cpu/maths/maths.hpp"
-#include "codegen/cpu/tuning.hpp"
 
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/IR/Module.h>
@@ -30,7 +29,7 @@ void report_assertion(const Kernel& kernel, CallInst& call) {
 void lower_calls(Kernel& kernel) {
   Module& module = *kernel.function->getParent();
   const auto maths = find_calls(*kernel.function, Builtin::math);
-  const auto build = maths.size() > tuning::max_inlined_maths ? call_shared_math : build_math;
+  const auto build = has_many_maths(*kernel.function) ? call_shared_math : build_math;
   for (CallInst* call : reverse(maths))
     expand(*call, [&](IRBuilderBase& builder) {
       return build(builder, kernel.simd, spirv_to_llvm::math_function(*call), Values(call->args()));

@@ -1,7 +1,9 @@
 #include "codegen/cpu/maths/maths.hpp"
 
+#include "codegen/common/instructions.hpp"
 #include "codegen/cpu/maths/elementary.hpp"
 #include "codegen/cpu/maths/library.hpp"
+#include "codegen/cpu/tuning.hpp"
 
 #include <llvm/IR/Module.h>
 
@@ -50,6 +52,8 @@ Lanes compute(StringRef name, ArrayRef<Lanes> arguments) {
   return call_library(name, arguments);
 }
 
+bool is_short(StringRef name) { return name == "native_divide" || name.ends_with("sqrt"); }
+
 } // namespace
 
 Value* build_math(IRBuilderBase& builder, const Simd& simd, StringRef name,
@@ -66,8 +70,7 @@ Value* build_math(IRBuilderBase& builder, const Simd& simd, StringRef name,
 
 Value* call_shared_math(IRBuilderBase& builder, const Simd& simd, StringRef name,
                         ArrayRef<Value*> arguments) {
-  if (name == "native_divide" || name.ends_with("sqrt"))
-    return build_math(builder, simd, name, arguments);
+  if (is_short(name)) return build_math(builder, simd, name, arguments);
   Module& module = *builder.GetInsertBlock()->getModule();
   Type* type = arguments.front()->getType();
   std::string symbol;
@@ -86,6 +89,13 @@ Value* call_shared_math(IRBuilderBase& builder, const Simd& simd, StringRef name
                                 SmallVector<Value*, 2>(make_pointer_range(function->args()))));
   }
   return builder.CreateCall(function, arguments);
+}
+
+bool has_many_maths(Function& function) {
+  auto calls = find_calls(function, spirv_to_llvm::Builtin::math);
+  erase_if(calls,
+           [](const CallInst* call) { return is_short(spirv_to_llvm::math_function(*call)); });
+  return calls.size() > tuning::max_inlined_maths;
 }
 
 } // namespace specfold::codegen::cpu

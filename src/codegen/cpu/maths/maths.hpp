@@ -16,4 +16,7 @@ llvm::Value* build_math(llvm::IRBuilderBase& builder, const Simd& simd, llvm::St
 llvm::Value* call_shared_math(llvm::IRBuilderBase& builder, const Simd& simd, llvm::StringRef name,
                               llvm::ArrayRef<llvm::Value*> arguments);
 
+/// Whether `function` calls so many long ones that they should be shared.
+bool has_many_maths(llvm::Function& function);
+
 } // namespace specfold::codegen::cpu
