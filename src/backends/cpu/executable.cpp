@@ -18,6 +18,7 @@
 namespace specfold::backend::cpu {
 namespace {
 
+using codegen::cpu::GroupRow;
 using codegen::cpu::LaunchContext;
 
 /// The fallback reason, the remarks and the object follow it.
@@ -74,6 +75,29 @@ std::uint64_t magnitude(const std::byte* block, const Leaf& leaf) {
   case ScalarType::f32: return bits >> 25;
   case ScalarType::f64: return bits >> 54;
   default: return std::bit_width(bits);
+  }
+}
+
+/// Groups are numbered with `along` fastest. Only the first costs a division.
+template <class Run>
+void for_each_row(const Extents& counts, std::size_t along, std::uint64_t first, std::uint64_t end,
+                  const Run& run) {
+  std::array<std::size_t, 3> order{0, 1, 2};
+  std::swap(order[0], order[along]);
+  const auto [x, y, z] = order;
+  GroupRow row{};
+  if (first != 0) {
+    row.first[x] = first % counts[x];
+    row.first[y] = first / counts[x] % counts[y];
+    row.first[z] = first / counts[x] / counts[y];
+  }
+  for (std::uint64_t left = end - first; left != 0; left -= row.length) {
+    row.length = std::min(left, counts[x] - row.first[x]);
+    run(row);
+    row.first[x] = 0;
+    if (++row.first[y] != counts[y]) continue;
+    row.first[y] = 0;
+    ++row.first[z];
   }
 }
 
@@ -171,8 +195,12 @@ void KernelRun::run(std::uint64_t first_group, std::uint64_t end_group) const {
   {
     const DefaultFloatModes modes;
     see_new_code();
-    reinterpret_cast<codegen::cpu::Entry>(executable_.entry_.get())(
-        arguments_, this, first_group, end_group, scratch, scratch + scratch_bytes_);
+    const auto entry = reinterpret_cast<codegen::cpu::Entry>(executable_.entry_.get());
+    for_each_row(group_count, executable_.footprint_.row_dimension, first_group, end_group,
+                 [&](const GroupRow& row) {
+                   entry(arguments_, this, &row, scratch, scratch + scratch_bytes_);
+                 });
+    std::atomic_thread_fence(std::memory_order_seq_cst);
   }
   if (!own.failed_assertion.empty())
     fail(errc::kernel, "kernel '{}': {}", executable_.name_,

@@ -19,18 +19,23 @@ struct LaunchContext {
   std::uint64_t local_argument_bytes;
 };
 
+/// Groups that lie side by side, along the dimension that the code's `Footprint` names.
+struct GroupRow {
+  std::array<std::uint64_t, 3> first;
+  std::uint64_t length; ///< At least one.
+};
+
 inline constexpr std::size_t scratch_alignment = 128;
 /// The bytes of the widest vector.
 inline constexpr std::size_t scratch_margin = 512;
 inline constexpr std::size_t max_group_size = 8192;
 
-/// Runs the groups from `first_group` up to `end_group`, at least one, numbered with x fastest.
-/// `scratch` and `local_arguments`, the memory of `Local` arguments, belong to the calling thread
-/// and are aligned to `scratch_alignment`. The code may read `scratch_margin` bytes on either side
-/// of each, and write them back unchanged. It needs little stack, whatever the kernel's private
-/// arrays.
+/// Runs a row of groups. It may store past the caches, so a fence must come before other threads
+/// look. `scratch` and `local_arguments`, the memory of `Local` arguments, belong to the calling
+/// thread and are aligned to `scratch_alignment`. The code may read `scratch_margin` bytes on
+/// either side of each, and write them back unchanged. It needs little stack, whatever the kernel's
+/// private arrays.
 using Entry = void (*)(const std::byte* arguments, const LaunchContext* context,
-                       std::uint64_t first_group, std::uint64_t end_group, std::byte* scratch,
-                       std::byte* local_arguments);
+                       const GroupRow* row, std::byte* scratch, std::byte* local_arguments);
 
 } // namespace specfold::codegen::cpu

@@ -180,7 +180,8 @@ private:
       run_passes(block_tree_passes);
       if (lengthen_paces(*kernel_.function)) run_passes(block_tree_passes);
     }
-    build_group_loops(kernel_, shape, is_dense_ ? Order::by_rows : Order::by_groups, scratch_);
+    footprint_.row_dimension =
+        build_group_loops(kernel_, shape, is_dense_ ? Order::by_rows : Order::by_groups, scratch_);
     relax_group_synchronization(kernel_);
     stage_done("group-loops");
     checks::finish_checks(*kernel_.function);
@@ -193,7 +194,6 @@ private:
     if (shape.width > 1) widen_masks(kernel_);
     hide_wide_products(kernel_);
     if (is_draft()) part_shuffle_chains(kernel_);
-    fence_streaming(kernel_);
     build_entry(kernel_, shape, scratch_, footprint_);
     run_passes("function(adce)");
     stage_done("entry");

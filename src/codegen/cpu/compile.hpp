@@ -31,6 +31,7 @@ struct Footprint {
   std::uint64_t scratch_bytes_per_vector = 0;
   std::uint32_t vector_width = 1;
   std::uint32_t sub_group_size = 1;
+  std::uint64_t row_dimension = 0; ///< Of a `GroupRow`.
 
   /// The size of `Entry`'s `scratch`.
   std::uint64_t scratch_bytes(const std::array<std::uint64_t, 3>& group_size) const;

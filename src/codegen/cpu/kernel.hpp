@@ -13,10 +13,10 @@ class Value;
 namespace specfold::codegen::cpu {
 
 /// A kernel on its way through the pipeline. `function` runs one work-item at first, then one
-/// vector of them, and in the end a range of groups.
+/// vector of them, and in the end a row of groups.
 struct Kernel {
   /// What `function` takes after the kernel's own parameters.
-  enum class Extra : std::uint8_t { context, first_group, end_group };
+  enum class Extra : std::uint8_t { context, row };
 
   const Request& request;
   Simd simd;

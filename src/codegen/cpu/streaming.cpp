@@ -40,13 +40,4 @@ void make_non_temporal(StoreInst& store) {
                     MDNode::get(store.getContext(), ConstantAsMetadata::get(one)));
 }
 
-void fence_streaming(Kernel& kernel) {
-  if (none_of(instructions(*kernel.function), [](const Instruction& instruction) {
-        return instruction.hasMetadata(LLVMContext::MD_nontemporal);
-      }))
-    return;
-  for (ReturnInst* exit : find_all<ReturnInst>(*kernel.function))
-    IRBuilder<>(exit).CreateFence(AtomicOrdering::SequentiallyConsistent);
-}
-
 } // namespace specfold::codegen::cpu

@@ -17,7 +17,4 @@ bool should_stream(const llvm::Instruction& store);
 
 void make_non_temporal(llvm::StoreInst& store);
 
-/// Orders non-temporal stores before whatever tells other threads that the groups are done.
-void fence_streaming(Kernel& kernel);
-
 } // namespace specfold::codegen::cpu

@@ -13,8 +13,7 @@ namespace {
 enum EntryArgument : std::uint8_t {
   arguments_block,
   launch_context,
-  first_group,
-  end_group,
+  group_row,
   scratch_memory,
   local_arguments,
 };
@@ -22,9 +21,8 @@ enum EntryArgument : std::uint8_t {
 Function* declare_entry(const Function& work) {
   IRBuilder<> builder(work.getContext());
   Type* pointer = builder.getPtrTy();
-  Type* number = builder.getInt64Ty();
-  auto* type = FunctionType::get(builder.getVoidTy(),
-                                 {pointer, pointer, number, number, pointer, pointer}, false);
+  auto* type =
+      FunctionType::get(builder.getVoidTy(), {pointer, pointer, pointer, pointer, pointer}, false);
   Function* entry = Function::Create(type, Function::ExternalLinkage, entry_symbol,
                                      const_cast<Module*>(work.getParent()));
   entry->addFnAttrs(AttrBuilder(work.getContext(), work.getAttributes().getFnAttrs()));
@@ -93,8 +91,7 @@ void build_entry(Kernel& kernel, const VectorShape& shape, Scratch& scratch, Foo
   lower_points_into(kernel, *entry, bounds);
 
   kernel.argument(Kernel::Extra::context)->replaceAllUsesWith(entry->getArg(launch_context));
-  kernel.argument(Kernel::Extra::first_group)->replaceAllUsesWith(entry->getArg(first_group));
-  kernel.argument(Kernel::Extra::end_group)->replaceAllUsesWith(entry->getArg(end_group));
+  kernel.argument(Kernel::Extra::row)->replaceAllUsesWith(entry->getArg(group_row));
   work.eraseFromParent();
   kernel.function = entry;
 }

@@ -76,7 +76,7 @@ public:
       : kernel_(kernel), function_(*kernel.function), shape_(shape), order_(order),
         scratch_(scratch), builder_(function_.getContext()) {}
 
-  void run() {
+  unsigned run() {
     split_at_barriers();
     move_private_arrays();
     analyze();
@@ -92,6 +92,7 @@ public:
 
     removeUnreachableBlocks(function_);
     sweep.replace_indices();
+    return sweep.row_dimension();
   }
 
 private:
@@ -314,8 +315,9 @@ void drop_lone_barriers(Kernel& kernel, const VectorShape& shape) {
     if (!barrier->hasMetadata(pause_mark)) barrier->eraseFromParent();
 }
 
-void build_group_loops(Kernel& kernel, const VectorShape& shape, Order order, Scratch& scratch) {
-  GroupLoops(kernel, shape, order, scratch).run();
+unsigned build_group_loops(Kernel& kernel, const VectorShape& shape, Order order,
+                           Scratch& scratch) {
+  return GroupLoops(kernel, shape, order, scratch).run();
 }
 
 } // namespace specfold::codegen::cpu

@@ -19,7 +19,8 @@ enum class Order : std::uint8_t {
 void drop_lone_barriers(Kernel& kernel, const VectorShape& shape);
 
 /// Turns a function that runs one vector, in the form that `BlockTree` needs, into one that runs
-/// all vectors of a range of groups. No barrier, `Index` or private array on the stack is left.
-void build_group_loops(Kernel& kernel, const VectorShape& shape, Order order, Scratch& scratch);
+/// all vectors of a row of groups. No barrier, `Index` or private array on the stack is left.
+/// Returns the row's dimension.
+unsigned build_group_loops(Kernel& kernel, const VectorShape& shape, Order order, Scratch& scratch);
 
 } // namespace specfold::codegen::cpu

@@ -20,56 +20,25 @@ Sweep::Sweep(const Kernel& kernel, const VectorShape& shape, IRBuilderBase& buil
   }
 }
 
-Value* Sweep::group_count(unsigned dimension) const {
-  return kernel_.read_context(builder_, offsetof(LaunchContext, group_count), dimension);
-}
-
-Value* Sweep::group_id(unsigned dimension) const {
-  return builder_.CreateLoad(builder_.getInt64Ty(), group_ids_[dimension]);
+Value* Sweep::read_row(std::size_t offset, unsigned index) const {
+  return builder_.CreateLoad(builder_.getInt64Ty(),
+                             builder_.CreateConstInBoundsGEP1_64(
+                                 builder_.getInt8Ty(), kernel_.argument(Kernel::Extra::row),
+                                 offset + (index * sizeof(std::uint64_t))));
 }
 
 void Sweep::for_each_span(function_ref<void()> body) {
-  Value* first = kernel_.argument(Kernel::Extra::first_group);
-  Value* rest = first;
-  for (const unsigned dimension : {order_[0], order_[1]}) {
-    builder_.CreateStore(builder_.CreateURem(rest, group_count(dimension)), group_ids_[dimension]);
-    rest = builder_.CreateUDiv(rest, group_count(dimension));
-  }
-  builder_.CreateStore(rest, group_ids_[order_[2]]);
-  Value* groups = builder_.CreateSub(kernel_.argument(Kernel::Extra::end_group), first);
-
-  BasicBlock* before = builder_.GetInsertBlock();
-  BasicBlock* header = new_block(builder_, "span");
-  builder_.CreateBr(header);
-  builder_.SetInsertPoint(header);
-  PHINode* left = builder_.CreatePHI(groups->getType(), 2, "groups_left");
-  left->addIncoming(groups, before);
-  span_start_ = group_id(order_[0]);
-  span_length_ = builder_.getInt64(1);
-  if (joins_groups_)
-    span_length_ = builder_.CreateBinaryIntrinsic(
-        Intrinsic::umin, left, builder_.CreateSub(group_count(order_[0]), span_start_));
-  body();
-  advance();
-
-  Value* still_left = builder_.CreateSub(left, span_length_);
-  left->addIncoming(still_left, builder_.GetInsertBlock());
-  BasicBlock* after = new_block(builder_, "swept");
-  builder_.CreateCondBr(builder_.CreateIsNotNull(still_left), header, after);
-  builder_.SetInsertPoint(after);
-}
-
-// With a carry, so that only the first group costs a division.
-void Sweep::advance() {
-  Value* step = span_length_;
-  for (const unsigned dimension : order_) {
-    Value* id =
-        builder_.CreateAdd(dimension == order_[0] ? span_start_ : group_id(dimension), step);
-    Value* wraps = builder_.CreateICmpEQ(id, group_count(dimension));
-    builder_.CreateStore(builder_.CreateSelect(wraps, builder_.getInt64(0), id),
-                         group_ids_[dimension]);
-    step = builder_.CreateZExt(wraps, builder_.getInt64Ty());
-  }
+  for (const unsigned dimension : {order_[1], order_[2]})
+    builder_.CreateStore(read_row(offsetof(GroupRow, first), dimension), group_ids_[dimension]);
+  Value* first = read_row(offsetof(GroupRow, first), order_[0]);
+  Value* length = read_row(offsetof(GroupRow, length));
+  Value* one = builder_.getInt64(1);
+  span_length_ = joins_groups_ ? length : one;
+  repeat(builder_, joins_groups_ ? one : length, [&](Value* span) {
+    span_start_ = builder_.CreateAdd(first, span);
+    builder_.CreateStore(span_start_, group_ids_[order_[0]]);
+    body();
+  });
 }
 
 void Sweep::for_each_vector(function_ref<void()> body) {

@@ -9,9 +9,11 @@ namespace specfold::codegen::cpu {
 /// Builds the loops over groups and vectors, whose counters the `Index` placeholders stand for.
 class Sweep {
 public:
-  /// A span is one group, or with `joins_groups` as many as lie side by side along the lanes.
+  /// A span is one group, or with `joins_groups` the whole row, which then lies along the lanes.
   Sweep(const Kernel& kernel, const VectorShape& shape, llvm::IRBuilderBase& builder,
         bool joins_groups);
+
+  unsigned row_dimension() const { return order_[0]; }
 
   void for_each_span(llvm::function_ref<void()> body);
   /// Only within a span.
@@ -20,9 +22,7 @@ public:
   void replace_indices() const;
 
 private:
-  llvm::Value* group_count(unsigned dimension) const;
-  llvm::Value* group_id(unsigned dimension) const;
-  void advance();
+  llvm::Value* read_row(std::size_t offset, unsigned index = 0) const;
 
   const Kernel& kernel_;
   const VectorShape& shape_;

@@ -35,13 +35,14 @@ void add_extra_arguments(Kernel& kernel) {
   Function& original = *kernel.function;
   IRBuilder<> builder(original.getContext());
   SmallVector<Type*> types(original.getFunctionType()->params());
-  types.append({builder.getPtrTy(), builder.getInt64Ty(), builder.getInt64Ty()});
+  types.append({builder.getPtrTy(), builder.getPtrTy()});
   kernel.function = Function::Create(FunctionType::get(builder.getVoidTy(), types, false),
                                      Function::ExternalLinkage, "work", original.getParent());
   kernel.function->setDoesNotThrow();
   kernel.function->splice(kernel.function->begin(), &original);
   promise_unchanging(*kernel.argument(Kernel::Extra::context), sizeof(LaunchContext),
                      Align::Of<LaunchContext>());
+  promise_unchanging(*kernel.argument(Kernel::Extra::row), sizeof(GroupRow), Align::Of<GroupRow>());
 
   const bool is_exposed = acquires_from_outside(*kernel.function);
   builder.SetInsertPointPastAllocas(kernel.function);
