@@ -148,3 +148,29 @@ def test_a_chosen_vector_width_is_used_and_changes_no_result(opencl, width):
     for name in ("branches", "loops", "private_array"):
         check(queue, bundle[name])
         assert bundle[name].report.vector_width == width
+
+
+@pytest.mark.parametrize("mode", [0, 1])
+def test_one_argument_tested_again_and_again(queue, opencl, mode):
+    """Values flow out of the ways, from one test to the next, and past the last."""
+    steps = "".join(
+        f"""if (mode == 0) {{ last = sum + {k}; }} else {{ last = out[8 * i + {k}]; }}
+            out[8 * i + {k}] = sum += last;
+            {"early = sum * i;" * (k == 1)}"""
+        for k in range(7)
+    )
+    source = f"""kernel void k(global int* out, int mode) {{
+      const int i = get_global_id(0);
+      int sum = i, last, early;
+      {steps}
+      out[8 * i + 7] = early - last;
+    }}"""
+    data = np.arange(800, dtype=np.int32).reshape(100, 8)
+    out = queue.to_device(data)
+    queue.launch(opencl(source).build(queue.device, variants="off")["k"], [out, mode], 100)
+    total, expected = np.arange(100), np.empty_like(data)
+    for k in range(7):
+        last = data[:, k] if mode else total + k
+        expected[:, k] = total = total + last
+    expected[:, 7] = expected[:, 1] * np.arange(100) - last
+    np.testing.assert_array_equal(out.numpy(), expected)

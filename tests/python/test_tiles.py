@@ -194,3 +194,80 @@ def test_vectors_as_wide_as_a_register_stay_whole(opencl, scalar):
         out, np.where(total > 50, np.trunc(total / data[:64]), total[:, ::-1])
     )
     assert "own vectors" in kernel.report.fallback_reason
+
+
+@pytest.mark.parametrize("width", WIDTHS)
+def test_an_unrolled_tile_is_finished_a_few_sums_at_a_time(run, width):
+    steps = "".join(
+        f"sums[{j}] += in[i + 64 * (k + {step})] * tile[{(j + step) % 32}];"
+        for step in range(4)
+        for j in range(40)
+    )
+    out, _ = run(
+        f"""
+        local int tile[32];
+        int sums[40] = {{0}};
+        for (int k = 0; k < n; k += 4) {{
+          tile[l] = in[32 * k + l];
+          barrier(CLK_LOCAL_MEM_FENCE);
+          {steps}
+          barrier(CLK_LOCAL_MEM_FENCE);
+        }}
+        for (int j = 0; j < 40; ++j) out[40 * i + j] = sums[j];""",
+        width,
+        n=12,
+        outputs=40,
+    )
+    i, j, k = np.ogrid[:64, :40, :12]
+    expected = DATA[i + 64 * k] * DATA[32 * (k - k % 4) + (j + k % 4) % 32]
+    np.testing.assert_array_equal(out, expected.sum(2))
+
+
+@pytest.mark.parametrize("width", WIDTHS)
+def test_values_that_trade_places_between_barriers_stay_apart(run, width):
+    """`older` is what `old` was, so the two are live at once, and so are both sides of `sum`."""
+    body = """
+        int older = in[i], old = in[i + 64], sum = 0, before = 0;
+        for (int k = 0; k < n; ++k) {
+          barrier(CLK_LOCAL_MEM_FENCE);
+          const int next = older + old * (in[k] % 5);
+          before = sum;
+          sum += next;
+          barrier(CLK_LOCAL_MEM_FENCE);
+          sum ^= before;
+          older = old;
+          old = next;
+        }
+        out[i] = older - 3 * old + 5 * sum + before;"""
+    older, old, total, before = DATA[:64], DATA[64:128], 0, 0
+    for n in range(6):
+        out, _ = run(body, width, n=n)
+        np.testing.assert_array_equal(out, older - 3 * old + 5 * total + before)
+        older, old, before = old, older + old * np.fmod(DATA[n], 5), total
+        total = (total + old) ^ before
+
+
+@pytest.mark.parametrize("spread", [1, 13])
+@pytest.mark.parametrize("columns", [1, 3])
+def test_a_leaping_loop_may_end_anywhere_in_its_pace(run, spread, columns):
+    terms = " + ".join(f"in[i + 256 * k + {1000 * column}]" for column in range(columns))
+    body = f"""
+        int sum = 0;
+        for (int k = 0; k < n + i % {spread}; ++k) sum += k * ({terms});
+        out[i] = sum;"""
+    i, k, column = np.ogrid[:64, :40, :columns]
+    for n in range(18):
+        out, code = run(body, 8, n=n, group=64)
+        expected = k * DATA[i + 256 * k + 1000 * column] * (k < n + i % spread)
+        np.testing.assert_array_equal(out, expected.sum((1, 2)))
+    assert "specfold.pacing" in code
+
+
+def test_a_row_is_walked_eight_whole_elements_at_a_time(run):
+    out, code = run(
+        "int sum = 0; for (int k = 0; k < n; ++k) sum += in[i * n + k] * in[k]; out[i] = sum;",
+        8,
+        n=29,
+    )
+    np.testing.assert_array_equal(out, DATA[: 64 * 29].reshape(64, 29) @ DATA[:29])
+    assert "load <8 x i32>" in code

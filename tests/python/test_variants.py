@@ -146,3 +146,39 @@ def test_a_process_may_fork_and_exit_while_a_variant_compiles(python):
         print(os.wait()[1])
     """
     assert python(script, SPECFOLD_CACHE="off", SPECFOLD_VARIANTS="on") == "0\n"
+
+
+DRAFTED = """
+    import os, sys, warnings
+    import numpy as np, specfold as sf
+    source = sf.load_source('''kernel void k(global int* out, int n) {
+      for (int i = 0; i < n; ++i) out[get_global_id(0)] += i * get_global_id(0);
+    }''')
+    queue = sf.Queue(sys.argv[1])
+    kernel = source.build(queue.device)["k"]
+
+    def is_right(n):
+        out = queue.zeros(256, np.int32)
+        queue.launch(kernel, [out, n], 256, 64)
+        return (out.numpy() == n * (n - 1) // 2 * np.arange(256)).all()
+"""
+
+
+def test_a_kernel_that_ran_once_is_cached_for_any_arguments(python, device, tmp_path):
+    def launch_once(n, then=""):
+        script = f"{DRAFTED}\n    assert is_right({n})\n    {then}"
+        return python(script, device.id, SPECFOLD_CACHE=tmp_path, SPECFOLD_VARIANTS="on")
+
+    launch_once(5)
+    assert launch_once(9, "print(sf.cache_statistics().misses)") == "0\n"
+
+
+def test_a_child_may_launch_while_the_first_code_is_on_its_way(python):
+    script = f"""{DRAFTED}
+    assert is_right(5)
+    warnings.simplefilter("ignore")
+    if os.fork() == 0:
+        sys.exit(not is_right(9))
+    print(os.wait()[1], is_right(7), sf.cache_statistics().misses)
+    """
+    assert python(script, "cpu", SPECFOLD_CACHE="off", SPECFOLD_VARIANTS="on") == "0 True 1\n"

@@ -71,6 +71,12 @@ TEST(NvptxCode, ADraftIsRefusedUnlessItsLaunchIsProvedShort) {
   EXPECT_THROW(draft("float big[999] = {0}; big[id] = 1; sum = big[(int)in[id]];", 0), Error);
 }
 
+TEST(NvptxCode, AnArgumentThatEveryRoundTestsIsTestedOnce) {
+  const std::string rounds =
+      repeated("out[id + 64 * {0} + 64] = n == 0 ? {0} : in[id + 64 * {0}] + 1;", 12);
+  EXPECT_LE(occurrences(ptx_of(rounds), " bra "), 2);
+}
+
 TEST(NvptxCode, OnlyDataThatCannotChangeIsLoadedATurnAhead) {
   const std::string loop = R"(
     local float tile[64];
