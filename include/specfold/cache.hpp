@@ -8,7 +8,7 @@
 
 namespace specfold {
 
-/// Counts since the process began.
+/// Counts since the process began. Drafts and variants are left out.
 struct CacheStatistics {
   std::uint64_t memory_hits = 0;
   std::uint64_t disk_hits = 0;

@@ -253,7 +253,7 @@ void bind_bundle(nb::module_& module) {
   module.def(
       "cache_statistics",
       [] {
-        const CacheStatistics counts = cache_statistics();
+        const CacheStatistics counts = without_gil(cache_statistics);
         return record("CacheStatistics")(
             counts.memory_hits, counts.disk_hits, counts.misses,
             std::chrono::duration<double>(counts.compile_time).count());

@@ -1,7 +1,6 @@
 #include "cache/disk.hpp"
 
 #include "cache/build_id.hpp"
-#include "specfold/cache.hpp"
 #include "support/arithmetic.hpp"
 #include "support/fail.hpp"
 
@@ -16,8 +15,7 @@
 #include <cstring>
 #include <utility>
 
-namespace specfold {
-namespace cache {
+namespace specfold::cache {
 namespace {
 
 namespace fs = std::filesystem;
@@ -163,8 +161,13 @@ fs::path folder() {
   return home.is_absolute() ? home / ".cache" / "specfold" : fs::path();
 }
 
-std::optional<Bytes> find(const Key& key) {
+Place Place::current() {
   const fs::path entries = entries_folder();
+  return entries.empty() ? Place() : Place{entries, cache::max_bytes()};
+}
+
+std::optional<Bytes> find(const Key& key, const Place& place) {
+  const fs::path& entries = place.entries;
   if (entries.empty()) return std::nullopt;
   const Key full_key = with_build(key);
   const Descriptor file(
@@ -172,7 +175,7 @@ std::optional<Bytes> find(const Key& key) {
   struct stat status{};
   EntryHeader header;
   if (fstat(file.get(), &status) != 0 || !is_trusted(status) ||
-      std::cmp_greater(status.st_size, max_bytes()) ||
+      std::cmp_greater(status.st_size, place.max_bytes) ||
       std::cmp_less(status.st_size, sizeof header) ||
       read(file.get(), &header, sizeof header) != sizeof header)
     return std::nullopt;
@@ -185,13 +188,13 @@ std::optional<Bytes> find(const Key& key) {
 }
 
 // No `fsync`: an entry that a power cut tears fails its checksum.
-void store(const Key& key, std::span<const std::byte> contents) {
-  const fs::path entries = entries_folder();
+void store(const Key& key, std::span<const std::byte> contents, const Place& place) {
+  const fs::path& entries = place.entries;
   if (entries.empty()) return;
   const EntryHeader header{.key = with_build(key), .checksum = hash(contents)};
   create_private_folders(entries);
   if (!make_room(entries, divide_rounding_up(sizeof header + contents.size(), block_bytes),
-                 max_bytes() / block_bytes))
+                 place.max_bytes / block_bytes))
     return;
 
   const fs::path path = entries / file_name(header.key);
@@ -203,26 +206,24 @@ void store(const Key& key, std::span<const std::byte> contents) {
     unlink(partial.c_str());
 }
 
-} // namespace cache
-
-DiskCacheInfo disk_cache_info() {
-  DiskCacheInfo info{.folder = cache::folder(), .max_bytes = cache::max_bytes()};
-  for (const cache::StoredFile& file : cache::list_files(cache::entries_folder())) {
+DiskCacheInfo describe() {
+  DiskCacheInfo info{.folder = folder(), .max_bytes = max_bytes()};
+  for (const StoredFile& file : list_files(entries_folder())) {
     info.entries += file.path.has_extension() ? 0 : 1;
-    info.bytes += file.blocks * cache::block_bytes;
+    info.bytes += file.blocks * block_bytes;
   }
   return info;
 }
 
-void clear_disk_cache() {
-  const std::filesystem::path entries = cache::entries_folder();
+void clear() {
+  const fs::path entries = entries_folder();
   if (entries.empty()) return;
-  for (const cache::StoredFile& file : cache::list_files(entries)) {
+  for (const StoredFile& file : list_files(entries)) {
     std::error_code error;
-    std::filesystem::remove(file.path, error);
+    fs::remove(file.path, error);
     if (error) fail(errc::runtime, "cannot remove '{}': {}", file.path.string(), error.message());
   }
   unlink((entries / "ledger").c_str());
 }
 
-} // namespace specfold
+} // namespace specfold::cache

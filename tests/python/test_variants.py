@@ -173,6 +173,18 @@ def test_a_kernel_that_ran_once_is_cached_for_any_arguments(python, device, tmp_
     assert launch_once(9, "print(sf.cache_statistics().misses)") == "0\n"
 
 
+def test_the_first_code_goes_to_the_cache_that_was_named_at_the_launch(python, tmp_path):
+    script = f"""{DRAFTED}
+    os.environ["SPECFOLD_CACHE"] = sys.argv[2]
+    queue.launch(kernel, [queue.empty(256, np.int32), 0], 256, 64)
+    os.environ["SPECFOLD_CACHE"] = "off"
+    sf.cache_statistics()
+    os.environ["SPECFOLD_CACHE"] = sys.argv[2]
+    print(sf.disk_cache_info().entries)
+    """
+    assert python(script, "cpu", tmp_path, SPECFOLD_CACHE="off", SPECFOLD_VARIANTS="on") == "1\n"
+
+
 def test_a_child_may_launch_while_the_first_code_is_on_its_way(python):
     script = f"""{DRAFTED}
     assert is_right(5)

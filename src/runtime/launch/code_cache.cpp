@@ -66,19 +66,20 @@ ExecutablePtr load(backend::Device& device, const KernelInfo& kernel, const Byte
 }
 
 /// Drafts are not kept there, since a later process finds the first code.
-std::optional<Bytes> find_on_disk(const codegen::Request& request, const cache::Key& key) {
-  return is_dumping() || request.variant.is_draft() ? std::nullopt : cache::find(key);
+std::optional<Bytes> find_on_disk(const codegen::Request& request, const cache::Key& key,
+                                  const cache::Place& disk) {
+  return is_dumping() || request.variant.is_draft() ? std::nullopt : cache::find(key, disk);
 }
 
 Code read_or_compile(backend::Device& device, const codegen::Request& request,
-                     const cache::Key& key) {
+                     const cache::Key& key, const cache::Place& disk) {
   Counts& counts = counts_for(request);
   const auto loaded = [&, begun = host_time()](const Bytes& code, bool was_compiled) {
     Code result{load(device, request.info, code), code.size(), key, cache::hash(code)};
     record_code(device, request, *result.executable, begun, was_compiled);
     return result;
   };
-  if (const std::optional<Bytes> stored = find_on_disk(request, key)) {
+  if (const std::optional<Bytes> stored = find_on_disk(request, key, disk)) {
     try {
       Code result = loaded(*stored, /*was_compiled=*/false);
       ++counts.disk_hits;
@@ -92,7 +93,7 @@ Code read_or_compile(backend::Device& device, const codegen::Request& request,
   result.compile_time = std::chrono::steady_clock::now() - start;
   counts.compile_nanoseconds += result.compile_time.count();
   ++counts.misses;
-  if (!request.variant.is_draft()) cache::store(key, code);
+  if (!request.variant.is_draft()) cache::store(key, code, disk);
   return result;
 }
 
@@ -119,11 +120,12 @@ public:
     return entries_.contains(key);
   }
 
-  void keep(const Key& key) {
+  /// A draft is the first to go. It is kept at all because unloading it may wait for its device.
+  void keep(const Key& key, bool is_draft) {
     std::vector<std::shared_future<Code>> evicted; // A driver may block as it unloads them.
     const std::scoped_lock lock(mutex_);
     Entry& entry = entries_.at(key);
-    entry.age = by_age_.insert(by_age_.end(), key);
+    entry.age = by_age_.insert(is_draft ? by_age_.begin() : by_age_.end(), key);
     bytes_ += entry.code.get().size;
     while (by_age_.size() > max_entries || bytes_ > max_code_bytes) {
       evicted.push_back(std::move(entries_.extract(by_age_.front()).mapped().code));
@@ -152,15 +154,13 @@ private:
 // Never destroyed: at exit, its code may be running.
 MemoryCache& memory_cache = *new MemoryCache;
 
-} // namespace
-
-Code find_or_compile(backend::Device& device, const codegen::Request& request,
-                     const cache::Key& digest, Hit hit) {
+Code obtain(backend::Device& device, const codegen::Request& request, const cache::Key& request_key,
+            const cache::Place& disk, Hit hit) {
   // A forked child must not find a promise that no thread of its own will keep.
   std::optional<DelayFork> delay;
   if (device.info().abilities.survives_fork) delay.emplace();
 
-  const MemoryCache::Key key(&device, key_of(device, request, digest));
+  const MemoryCache::Key key(&device, request_key);
   std::promise<Code> promise;
   if (const auto known = memory_cache.find_or_promise(key, promise)) {
     const Code& code = known->get();
@@ -169,24 +169,50 @@ Code find_or_compile(backend::Device& device, const codegen::Request& request,
   }
   Code code;
   try {
-    code = read_or_compile(device, request, key.second);
+    code = read_or_compile(device, request, request_key, disk);
   } catch (...) {
     memory_cache.drop(key);
     promise.set_exception(std::current_exception());
     throw;
   }
   promise.set_value(code);
-  memory_cache.keep(key);
+  memory_cache.keep(key, request.variant.is_draft());
   return code;
 }
 
-bool is_cached(const backend::Device& device, const codegen::Request& request,
-               const cache::Key& digest) {
+} // namespace
+
+Code find_or_compile(backend::Device& device, const codegen::Request& request,
+                     const cache::Key& digest, Hit hit) {
+  return obtain(device, request, key_of(device, request, digest), cache::Place::current(), hit);
+}
+
+bool compile_in_background(backend::Device& device, const codegen::Request& request,
+                           const cache::Key& digest) {
   const cache::Key key = key_of(device, request, digest);
-  return memory_cache.contains({&device, key}) || find_on_disk(request, key);
+  const auto disk = cache::Place::current();
+  if (memory_cache.contains({&device, key}) || find_on_disk(request, key, disk)) return false;
+  return start_in_background(Errand::first_code, [&device, request, key, disk] {
+    try {
+      obtain(device, request, key, disk, Hit::planned);
+    } catch (...) { // NOLINT(bugprone-empty-catch): whoever needs the code will fail likewise.
+    }
+  });
 }
 
 } // namespace runtime
+
+// To a caller, a kernel that has been launched has been compiled. So these three wait.
+
+DiskCacheInfo disk_cache_info() {
+  runtime::wait_for_background(runtime::Errand::first_code);
+  return cache::describe();
+}
+
+void clear_disk_cache() {
+  runtime::wait_for_background(runtime::Errand::first_code);
+  cache::clear();
+}
 
 CacheStatistics cache_statistics() {
   runtime::wait_for_background(runtime::Errand::first_code);

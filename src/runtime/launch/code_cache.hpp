@@ -21,8 +21,9 @@ enum class Hit : std::uint8_t { counted, planned };
 Code find_or_compile(backend::Device& device, const codegen::Request& request,
                      const cache::Key& digest, Hit hit = Hit::counted);
 
-/// Whether `find_or_compile` would need no compilation of its own.
-bool is_cached(const backend::Device& device, const codegen::Request& request,
-               const cache::Key& digest);
+/// Starts on first code that `find_or_compile` will be asked for. False if a cache has it, or no
+/// core is spare.
+bool compile_in_background(backend::Device& device, const codegen::Request& request,
+                           const cache::Key& digest);
 
 } // namespace specfold::runtime

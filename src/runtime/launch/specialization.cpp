@@ -1,38 +1,28 @@
 #include "runtime/launch/specialization.hpp"
 
-#include "runtime/variants/background.hpp"
 #include "support/fail.hpp"
 #include "support/stage_log.hpp"
 
 namespace specfold::runtime {
 
-const backend::Executable* Specialization::draft(const backend::Launch& launch) {
+const backend::Executable* Specialization::draft(const backend::Launch& launch) try {
   const auto& [device, request, digest, mode, folded] = subject_;
-  if (mode != Variants::automatic || is_dumping() || is_started_.exchange(true) ||
-      is_cached(device, request, digest))
-    return nullptr;
+  if (mode != Variants::automatic || is_dumping() || is_started_.exchange(true)) return nullptr;
   const auto [x, y, z] = launch.global_size;
   const std::uint32_t allowance = device.draft_allowance(request, x * y * z);
-  if (allowance == 0 || !start_first_code()) return nullptr;
+  if (allowance == 0 || !compile_in_background(device, request, digest)) return nullptr;
+  is_shared_with_background_ = true;
 
   ScalarWatch numbers(request.info, folded);
   numbers.observe(launch, {});
   try {
     const codegen::Variant variant = with_step(numbers.with_all(), {.draft = allowance});
     draft_ = find_or_compile(device, request_for(request, variant), digest);
-  } catch (const Error&) { // NOLINT(bugprone-empty-catch): the launch waits for the first code.
+  } catch (const std::exception&) { // NOLINT(bugprone-empty-catch): the first code will do.
   }
   return draft_.executable.get();
-}
-
-bool Specialization::start_first_code() {
-  const auto compile = [subject = subject_] {
-    try {
-      find_or_compile(subject.device, subject.request, subject.digest, Hit::planned);
-    } catch (...) { // NOLINT(bugprone-empty-catch): whoever needs the code will fail likewise.
-    }
-  };
-  return is_shared_with_background_ = start_in_background(Errand::first_code, compile);
+} catch (...) {
+  fail_to_build(subject_.request.info, subject_.device.info());
 }
 
 // Threads that come at once share a compilation through the cache, and all but one contest go.

@@ -23,7 +23,6 @@ public:
 
 private:
   Contest& open_contest();
-  bool start_first_code();
 
   const Contest::Subject subject_;
 

@@ -23,7 +23,7 @@ inline constexpr std::size_t max_folded_leaves = 64;
 
 // Drafts
 
-/// A draft takes a third of the time or less, so with fewer, a program's later kernels get none.
+/// First code may take several times as long as its draft, and a kernel gets none if all are busy.
 inline constexpr unsigned max_codes_behind_drafts = 6;
 
 // Searching
