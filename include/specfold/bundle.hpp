@@ -22,7 +22,8 @@ struct BuiltProgram;
 /// Names a constant by its SpecId, by the name its author wrote, or by its raw name.
 using ConstantKey = std::variant<std::int64_t, std::string>;
 
-/// What becomes of a kernel that keeps its device busy. Variants give the same results.
+/// Whether a first launch may run a draft, and what becomes of a kernel that keeps its device busy.
+/// All code gives the same results.
 enum class Variants : std::uint8_t {
   automatic, ///< As `SPECFOLD_VARIANTS` says; by default, the fastest is found and kept.
   off,

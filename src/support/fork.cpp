@@ -1,5 +1,7 @@
 #include "support/fork.hpp"
 
+#include "specfold/error.hpp"
+
 #include <pthread.h>
 
 #include <atomic>
@@ -50,6 +52,11 @@ void DelayFork::inherit() noexcept { ++depth; }
 
 void DelayFork::leave() noexcept {
   if (--depth == 0) --delaying_threads;
+}
+
+std::exception_ptr failure_by_fork() {
+  return std::make_exception_ptr(
+      Error(errc::runtime, "the command was in flight when this process was forked"));
 }
 
 } // namespace specfold

@@ -1,11 +1,15 @@
 #pragma once
 
+#include <exception>
 #include <mutex>
 
 namespace specfold {
 
 /// Differs between a process and each child that it forks.
 unsigned process_generation() noexcept;
+
+/// What becomes, in the child, of a command that had not ended.
+std::exception_ptr failure_by_fork();
 
 /// While one of these lives, `fork` on another thread waits, so that the child never inherits
 /// half-changed state. They nest. The holder must not wait for a thread that has yet to make one,

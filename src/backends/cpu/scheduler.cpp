@@ -49,8 +49,7 @@ void Command::notify_start(std::function<void()> listener) {
 
 std::exception_ptr Command::failure() {
   if (is_done()) return failure_;
-  return std::make_exception_ptr(
-      Error(errc::runtime, "the command was in flight when this process was forked"));
+  return failure_by_fork();
 }
 
 bool Command::settle_causes() {

@@ -78,8 +78,7 @@ void HostEvent::notify_start(std::function<void()> listener) {
 
 std::exception_ptr HostEvent::failure() {
   if (ended_) return failure_;
-  return std::make_exception_ptr(
-      Error(errc::runtime, "the command was in flight when this process was forked"));
+  return failure_by_fork();
 }
 
 } // namespace specfold::runtime
