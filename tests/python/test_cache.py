@@ -190,6 +190,7 @@ for first in range(0, 12, 3):
     def work():
         for value in range(first, first + 3):
             run(value)
+        sf.cache_statistics()  # Waits for the code behind a draft, which `os._exit` does not.
     def disturb():
         while CLEAR:
             sf.clear_disk_cache()
@@ -250,6 +251,7 @@ def test_fresh_and_cached_code_give_the_same_bytes(python, cache, device):
 def test_evicted_code_is_freed(process):
     script = """
 def code_pages():
+    sf.cache_statistics()  # Waits for the code behind a draft.
     lines = [line.split() for line in open("/proc/self/maps")]
     spans = [line[0].split("-") for line in lines if line[1] == "r-xp" and len(line) == 5]
     return sum(int(end, 16) - int(start, 16) for start, end in spans) // 4096
