@@ -8,6 +8,8 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
+#include <regex>
+
 namespace specfold::codegen::nvptx {
 namespace {
 
@@ -114,6 +116,18 @@ TEST(NvptxCode, RegistersAreLimitedOnlyIfThreadsCanUseTheRoom) {
       "for (int i = 0; i < n; ++i) {" + repeated("sum += in[{} * n + i * id];", 16) + "}";
   EXPECT_THAT(ptx_of(loop), testing::HasSubstr(".minnctapersm 16"));
   EXPECT_EQ(occurrences(ptx_of(loop, middling_but(&LaunchFacts::scarce)), ".minnctapersm"), 0);
+}
+
+TEST(NvptxCode, AKernelThatSpillsKeepsNoPointersForItsLoops) {
+  const auto steps_a_pointer = [](unsigned sums) {
+    const std::string ptx = ptx_of(repeated("float s{0} = {0};", sums) +
+                                   "\n#pragma nounroll\nfor (int i = 0; i < n; ++i) {" +
+                                   repeated("s{0} = s{0} * in[64L * i + id] + {0};", sums) + "}" +
+                                   repeated("out[64 * {0} + id] = s{0};", sums));
+    return std::regex_search(ptx, std::regex(R"(add\.s64\s+(%rd\d+), \1,)"));
+  };
+  EXPECT_TRUE(steps_a_pointer(8));
+  EXPECT_FALSE(steps_a_pointer(260));
 }
 
 TEST(NvptxCode, ASineAndItsCosineShareTheirReduction) {

@@ -97,16 +97,22 @@ public:
     if (output == Output::llvm) {
       program.text = llvm_host::to_text(module_);
     } else {
-      std::span<const std::string_view> skipped;
-      if (!program.is_draft) skipped = skipped_passes; // A draft's level has few to begin with.
-      program.text = avoid_assembler_faults(as_text(
-          llvm_host::emit(module_, machine_, llvm::CodeGenFileType::AssemblyFile, skipped)));
+      program.text = avoid_assembler_faults(as_text(llvm_host::emit(
+          module_, machine_, llvm::CodeGenFileType::AssemblyFile, passes_to_skip(kernel))));
       if (log_.enabled()) log_.write("code.ptx", program.text);
     }
     return program;
   }
 
 private:
+  std::vector<std::string_view> passes_to_skip(llvm::Function& kernel) const {
+    if (request_.variant.is_draft()) return {}; // Its level has few to begin with.
+    std::vector<std::string_view> skipped(skipped_passes.begin(), skipped_passes.end());
+    // It gives each access of a loop a pointer of its own, for which something else would spill.
+    if (must_spill(kernel)) skipped.emplace_back("loop-reduce");
+    return skipped;
+  }
+
   llvm::Function& retarget() {
     relax_private_volatiles(*translation_.kernel);
     const bool is_exposed = acquires_from_outside(*translation_.kernel);

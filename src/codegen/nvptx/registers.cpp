@@ -12,11 +12,11 @@ namespace {
 using Values = llvm::SmallPtrSet<const llvm::Instruction*, 16>;
 
 /// Turns what is live after `block` into what is live before it. False if that was ever too much.
-bool walk_back(const llvm::BasicBlock& block, Values& live) {
+bool walk_back(const llvm::BasicBlock& block, Values& live, unsigned limit) {
   unsigned registers = 0;
   for (const llvm::Instruction* value : live) registers += registers_of(*value);
   for (const llvm::Instruction& instruction : llvm::reverse(block)) {
-    if (registers > tuning::max_live_registers) return false;
+    if (registers > limit) return false;
     if (live.erase(&instruction)) registers -= registers_of(instruction);
     if (llvm::isa<llvm::PHINode>(instruction)) continue;
     for (const llvm::Value* operand : instruction.operand_values())
@@ -27,8 +27,8 @@ bool walk_back(const llvm::BasicBlock& block, Values& live) {
   return true;
 }
 
-/// Whether at most `max_live_registers` are live at once, in the order of the code.
-bool needs_few_registers(llvm::Function& kernel) {
+/// Whether at most `limit` are live at once, in the order of the code.
+bool fits_registers(llvm::Function& kernel, unsigned limit) {
   llvm::DenseMap<const llvm::BasicBlock*, Values> live_before;
   for (bool changed = true; std::exchange(changed, false);) {
     for (const llvm::BasicBlock* block : llvm::post_order(&kernel)) {
@@ -39,7 +39,7 @@ bool needs_few_registers(llvm::Function& kernel) {
           if (auto* source = llvm::dyn_cast<llvm::Instruction>(phi.getIncomingValueForBlock(block)))
             live.insert(source);
       }
-      if (!walk_back(*block, live)) return false;
+      if (!walk_back(*block, live, limit)) return false;
       changed |= live.size() != live_before[block].size();
       live_before[block] = std::move(live);
     }
@@ -60,11 +60,13 @@ void budget_registers(llvm::Function& kernel, const Shape& shape, const Request&
   if (registers == 0 && !request.facts.scarce && threads >= tuning::min_block_threads &&
       llvm::count_if(llvm::instructions(kernel), loads_from_memory) >=
           tuning::min_loads_for_registers &&
-      needs_few_registers(kernel))
+      fits_registers(kernel, tuning::max_live_registers))
     registers = tuning::usual_registers;
   if (registers == 0 || threads == 0) return;
   const unsigned blocks = tuning::registers_per_multiprocessor / (registers * threads);
   kernel.addFnAttr("nvvm.minctasm", std::to_string(std::max(blocks, 1U)));
 }
+
+bool must_spill(llvm::Function& kernel) { return !fits_registers(kernel, tuning::most_registers); }
 
 } // namespace specfold::codegen::nvptx

@@ -130,6 +130,8 @@ std::string avoid_assembler_faults(std::string_view ptx);
 
 /// Tells the driver how many threads to leave room for.
 void budget_registers(llvm::Function& kernel, const Shape& shape, const Request& request);
+/// Whether more is live at once than any thread has registers for.
+bool must_spill(llvm::Function& kernel);
 
 // unrolling.cpp
 

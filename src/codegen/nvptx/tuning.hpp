@@ -123,6 +123,8 @@ inline constexpr double share_for_variants = 0.5;
 inline constexpr std::uint32_t eager_unrolling = 4;
 /// On every GPU since compute capability 5.0.
 inline constexpr std::uint32_t registers_per_multiprocessor = 1 << 16;
+/// Likewise, for a thread.
+inline constexpr unsigned most_registers = 255;
 /// With these, from an eighth to all of a multiprocessor's threads are resident.
 inline constexpr std::array<std::uint32_t, 5> register_limits{64, 255, 48, 128, 32};
 inline constexpr std::array<std::uint32_t, 3> coarsenings{2, 4, 1};
