@@ -86,6 +86,8 @@ public:
                                         std::uint64_t /*items*/) const {
     return 0;
   }
+  /// Whether `load` waits for the device's work to end, and holds up other calls meanwhile.
+  virtual bool loads_only_when_idle() const { return false; }
 
   /// All that the result of `compile` depends on besides the request and our own build.
   virtual std::string code_identity() const = 0;

@@ -85,8 +85,6 @@ public:
 
   /// Ends with all that is on the stream now. May be called beside a submission.
   virtual EventPtr tail() = 0;
-  /// Whether commands are being recorded, to be run any number of times. Likewise.
-  virtual bool is_captured() const = 0;
   /// Holds back all later work, for as long as the result lives.
   virtual std::shared_ptr<void> hold() = 0;
   /// Orders this stream after, or before, another one of the device.

@@ -61,6 +61,9 @@ private:
   std::list<Idle> machines_;
 };
 
+// Never destroyed: a compilation may outlast the process's static destructors.
+IdleMachines& idle_machines = *new IdleMachines;
+
 Machine create_machine(const MachineKind& kind) {
   return Machine(find_target(kind.triple)
                      .createTargetMachine(llvm::Triple(kind.triple), kind.processor, kind.features,
@@ -106,12 +109,10 @@ const llvm::Target& find_target(std::string_view triple) {
 }
 
 void with_machine(const MachineKind& kind, const std::function<void(llvm::TargetMachine&)>& work) {
-  // Never destroyed: a compilation may outlast the process's static destructors.
-  static auto* const idle = new IdleMachines;
-  Machine machine = idle->take(kind);
+  Machine machine = idle_machines.take(kind);
   if (!machine) machine = create_machine(kind);
   work(*machine);
-  idle->put(kind, std::move(machine));
+  idle_machines.put(kind, std::move(machine));
 }
 
 Bytes emit(llvm::Module& module, llvm::TargetMachine& machine, llvm::CodeGenFileType type,

@@ -1,5 +1,5 @@
 specfold_layer(runtime
-  device.cpp
+  background.cpp device.cpp
   checks/checked_launch.cpp checks/race_detector.cpp checks/regions.cpp checks/report.cpp
   memory/quarantine.cpp profile/recording.cpp
   commands/box.cpp commands/command.cpp commands/event.cpp commands/host_event.cpp
@@ -10,6 +10,6 @@ specfold_layer(runtime
   launch/arguments.cpp launch/code_cache.cpp launch/fold_parameters.cpp launch/geometry.cpp
   launch/bundle.cpp launch/kernel.cpp launch/limits.cpp launch/pieces.cpp launch/specialization.cpp
   launch/submit.cpp launch/variables.cpp
-  variants/background.cpp variants/contest.cpp variants/duel.cpp variants/entrant.cpp
+  variants/contest.cpp variants/duel.cpp variants/entrant.cpp
   variants/meter.cpp variants/record.cpp variants/scalars.cpp
   memory/borrow.cpp memory/memory.cpp memory/table.cpp)

@@ -137,6 +137,32 @@ def test_waiting_within_a_capture_is_refused_and_spoils_nothing(kernels, stream,
     assert data.numpy()[0] == 2
 
 
+@pytest.mark.usefixtures("cupy")
+@pytest.mark.parametrize("block", ["queue.launch(hold, [flag], 1)", "shared.barrier(user)"])
+def test_a_kernel_that_has_run_once_launches_while_the_device_is_held(python, block):
+    script = f"""
+        import sys
+        import numpy as np
+        import specfold as sf
+
+        queue, shared, user = sf.Queue("cuda"), sf.Queue("cuda"), sf.UserEvent()
+        assert shared.native_handle
+        bundle = sf.load_source(sys.argv[1]).build(queue.device)
+        add, hold = bundle["add"], bundle["hold"]
+        data, flag = queue.zeros(1, np.int32), queue.zeros(1, np.int32, kind="host")
+        on_host = np.asarray(flag)
+        queue.prepare(hold, [flag], 1)
+
+        queue.launch(add, [data, 1], 1)
+        {block}
+        queue.launch(add, [data, 2], 1)
+        on_host[0] = 1
+        user.complete()
+        assert data.numpy()[0] == 3
+    """
+    python(script, SOURCE, SPECFOLD_CACHE="off", SPECFOLD_VARIANTS="on")
+
+
 def test_a_shared_stream_keeps_its_order_behind_host_work(cupy, kernels, stream):
     ours, user, go = sf.Queue(stream=stream), sf.UserEvent(), threading.Event()
     data = ours.zeros(1, np.int32)

@@ -1,7 +1,7 @@
 // The search for a fastest variant, on a device whose launches take what each test says.
 
+#include "runtime/background.hpp"
 #include "runtime/launch/specialization.hpp"
-#include "runtime/variants/background.hpp"
 #include "specfold/cache.hpp"
 #include "specfold/error.hpp"
 #include "support/files.hpp"

@@ -159,6 +159,8 @@ public:
     return codegen::nvptx::draft_allowance(items, info_.compute_units);
   }
 
+  bool loads_only_when_idle() const override { return true; }
+
   std::string code_identity() const override {
     return fmt::format("cuda {} {}", capability_, info_.driver_version);
   }

@@ -150,7 +150,7 @@ private:
       timeline_->wait(timeline_->advance(), std::nullopt);
   }
 
-  bool is_captured() const override {
+  bool is_captured() const {
     const Context::Scope scope(context_);
     return is_capturing(stream_);
   }

@@ -1,5 +1,6 @@
 #include "runtime/commands/schedule.hpp"
 
+#include "runtime/background.hpp"
 #include "support/fail.hpp"
 
 #include <algorithm>
@@ -57,9 +58,14 @@ std::uintptr_t Schedule::native_handle() {
 void Schedule::share() {
   Lane& lane = *lanes_[0];
   if (shared_ || options_.out_of_order || lane.queue().shared_stream() == nullptr) return;
+  let_code_load();
   const auto locked = lock();
   if (!Access::impl(device_)->lost_to_fork()) lane.flush();
   shared_ = true;
+}
+
+void Schedule::let_code_load() const {
+  if (Access::impl(device_)->loads_only_when_idle()) wait_for_background(Errand::first_code);
 }
 
 std::unique_lock<ForkSafeMutex> Schedule::lock() {
@@ -86,6 +92,7 @@ template <class Add> Event Schedule::add(After after, const Add& add) {
     check_usable(*cause);
     causes.push_back(cause);
   }
+  if (shared_) let_code_load(); // The stream may have to wait for the host.
 
   auto locked = lock();
   // A command that its submitter runs ends after all that its lane had.

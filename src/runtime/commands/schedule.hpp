@@ -25,7 +25,9 @@ public:
   const Device& device() const { return device_; }
   const QueueOptions& options() const { return options_; }
   std::uintptr_t native_handle();
-  bool is_captured() const { return shared_ && stream_of(*lanes_[0]).is_captured(); }
+  bool is_shared() const { return shared_; }
+  /// Comes before work that might not end by itself, which would hold up the code behind a draft.
+  void let_code_load() const;
 
   Event enqueue(const Operation& operation, After after, Uses uses);
   Event host_task(Job task, After after);

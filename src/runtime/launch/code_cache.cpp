@@ -1,8 +1,8 @@
 #include "runtime/launch/code_cache.hpp"
 
 #include "cache/disk.hpp"
+#include "runtime/background.hpp"
 #include "runtime/profile/recording.hpp"
-#include "runtime/variants/background.hpp"
 #include "specfold/cache.hpp"
 #include "specfold/error.hpp"
 #include "support/clock.hpp"

@@ -58,9 +58,9 @@ auto with_launch(const Schedule& queue, Purpose purpose, const Kernel& kernel, c
     runtime::Specialization& chosen = code.specialization(target.useful_facts(facts), block.data());
     launch = {nullptr,         block.span(),        geometry.global,   geometry.group,
               geometry.offset, geometry.dimensions, packed.local_bytes};
-    // A captured launch is run again and again.
+    // A shared stream may be captured, or be given endless work before the first code has loaded.
     if (!chosen.has_contest() && purpose == Purpose::run && code.checks() == Checks::none &&
-        !queue.is_captured())
+        !queue.is_shared())
       launch.executable = chosen.draft(launch);
     contest = launch.executable == nullptr ? &chosen.contest() : nullptr;
     if (contest != nullptr) launch.executable = &contest->first();
@@ -73,6 +73,7 @@ auto with_launch(const Schedule& queue, Purpose purpose, const Kernel& kernel, c
     report = &choose_code();
   }
   check_local_memory(frozen.info, limits, report->local_memory_bytes + packed.local_bytes);
+  if (contest != nullptr) queue.let_code_load(); // Only a draft is known to end.
   return use(&launch, contest, geometry.may_regroup);
 }
 

@@ -1,6 +1,6 @@
 #include "runtime/variants/contest.hpp"
 
-#include "runtime/variants/background.hpp"
+#include "runtime/background.hpp"
 #include "support/fail.hpp"
 
 #include <climits>

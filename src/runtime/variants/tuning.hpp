@@ -21,11 +21,6 @@ inline constexpr unsigned samples_to_be_steady = 3;
 /// A larger struct holds a table, which is indexed at run time.
 inline constexpr std::size_t max_folded_leaves = 64;
 
-// Drafts
-
-/// First code may take several times as long as its draft, and a kernel gets none if all are busy.
-inline constexpr unsigned max_codes_behind_drafts = 6;
-
 // Searching
 
 /// The time of a shorter launch is that of launching, which no variant changes.

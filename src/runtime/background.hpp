@@ -13,7 +13,8 @@ enum class Errand : std::uint8_t {
 };
 
 /// Runs `job`, which does not throw, on a thread of its own. Returns false and does nothing while
-/// too many like it run, or once the process is ending. `exit` waits for the job.
+/// too many like it run or they are waited for, and once the process is ending. `exit` waits for
+/// the job.
 bool start_in_background(Errand errand, std::function<void()> job);
 
 /// Until no such job is running.
