@@ -7,13 +7,15 @@ extern "C" {
 
 using Destructor = void (*)(void*);
 
+/// Without it, ThreadSanitizer would drop the handler's argument.
+extern void* __dso_handle;
 int __real___cxa_atexit(Destructor destroy, void* object, void* library);
 
 int __wrap___cxa_atexit(Destructor /*destroy*/, void* /*object*/, void* /*library*/) { return 0; }
 
 int __wrap_atexit(void (*handler)()) {
   const Destructor call = [](void* function) { reinterpret_cast<void (*)()>(function)(); };
-  return __real___cxa_atexit(call, reinterpret_cast<void*>(handler), nullptr);
+  return __real___cxa_atexit(call, reinterpret_cast<void*>(handler), &__dso_handle);
 }
 }
 // NOLINTEND(bugprone-reserved-identifier)
