@@ -17,7 +17,7 @@ import sys
 
 import numpy as np
 import workloads
-from compare import MAKERS, NO_DISK_CACHE, first_result
+from compare import MAKERS, WORKER_VARIABLES, first_result
 from markdown import milliseconds, print_table
 from runtimes import open_runtime, seconds
 
@@ -43,7 +43,7 @@ def measure(runtime, names):
 
 def in_new_process(selector, names):
     command = [sys.executable, __file__, selector, "--worker", "--only", *names]
-    return json.loads(subprocess.check_output(command, env=os.environ | NO_DISK_CACHE))
+    return json.loads(subprocess.check_output(command, env=os.environ | WORKER_VARIABLES))
 
 
 def report(selectors, names, count):

@@ -15,7 +15,8 @@ specfold_layer(codegen_cpu
   vectorize/slices.cpp vectorize/sparse_access.cpp
   vectorize/tile_order.cpp vectorize/transpose.cpp vectorize/vectorize.cpp vectorize/widen.cpp
   group/crossings.cpp group/group_loops.cpp group/pacing.cpp group/scratch.cpp group/sweep.cpp
-  finish/entry.cpp finish/hide_products.cpp finish/lower.cpp finish/shuffle_chains.cpp finish/synchronization.cpp
+  finish/entry.cpp finish/hide_products.cpp finish/lower.cpp finish/shuffle_chains.cpp
+  finish/synchronization.cpp
   finish/hoisting.cpp finish/local_masks.cpp finish/long_blocks.cpp finish/widen_masks.cpp)
 target_link_libraries(specfold_codegen_cpu PUBLIC specfold_llvm)
 
