@@ -31,11 +31,13 @@ public:
     const Run run = is_rare ? Run() : longest_run();
     const bool is_short_vector = access_.count > 1;
     if (is_rare || (run.lanes == 1 && is_in_hardware() && !is_short_vector)) return in_any_case();
-    if (run.lanes == 1 && can_borrow()) return load_borrowing();
+    const bool borrows = run.lanes == 1 && can_borrow();
+    // With a step, full vectors need no indices, and so keep a path of their own.
+    if (borrows && !sure_step()) return load_borrowing();
     Value* fits = builder_.CreateAnd(forms_runs(run), all_lanes(builder_, lanes_.mask));
     return if_likely(
         builder_, fits, [&] { return access_.is_load ? load_runs(run) : store_runs(run); },
-        [&] { return in_any_case(); });
+        [&] { return borrows ? load_borrowing() : in_any_case(); });
   }
 
 private:
@@ -79,9 +81,7 @@ private:
     return std::nullopt;
   }
 
-  bool can_borrow() const {
-    return access_.is_load && indexed_ && !is_in_hardware() && !sure_step();
-  }
+  bool can_borrow() const { return access_.is_load && indexed_ && !is_in_hardware(); }
 
   /// Idle lanes read what an active one does, which takes no branch for each lane.
   Values load_borrowing() {
@@ -92,13 +92,17 @@ private:
       Value* borrowed = lanes_.splat(builder_.CreateExtractElement(own, active));
       return Values{builder_.CreateSelect(lanes_.mask, own, borrowed)};
     };
-    indexed_->indices = if_likely(
-        builder_, all_lanes(builder_, lanes_.mask), [&] { return Values{own}; }, borrow)[0];
+    const auto borrow_if_idle = [&] {
+      return if_likely(
+          builder_, all_lanes(builder_, lanes_.mask), [&] { return Values{own}; }, borrow);
+    };
+    indexed_->indices = (sure_step() ? borrow() : borrow_if_idle())[0];
+    has_borrowed_ = true;
     return load_runs({});
   }
 
   Value* address_of(unsigned lane) {
-    if (const auto step = sure_step())
+    if (const auto step = sure_step(); step && !has_borrowed_)
       return builder_.CreatePtrAdd(lanes_.first(access_.pointer), builder_.getInt64(*step * lane));
     if (!indexed_) return builder_.CreateExtractElement(lanes_.vector(access_.pointer), lane);
     return indexed_->at(builder_, builder_.CreateExtractElement(indexed_->indices, lane));
@@ -154,6 +158,7 @@ private:
   Lanes& lanes_;
   IRBuilder<>& builder_;
   std::optional<IndexedAddress> indexed_;
+  bool has_borrowed_ = false;
 };
 
 } // namespace
